@@ -1,0 +1,28 @@
+"""Array types, and the arithmetic of ragged arrays kept as values with offsets."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def offsets_of(lengths: Array) -> Array:
+    """Where each row starts, followed by the total."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def row_numbers(offsets: Array) -> Array:
+    """The row that each value lies in."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def select_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
+    """The offsets of `rows` laid end to end, and the positions of their values."""
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    selected = offsets_of(lengths)
+    return selected, np.repeat(starts - selected[:-1], lengths) + np.arange(selected[-1])

@@ -1,0 +1,1 @@
+"""The Luigi tasks, the build store and the command line."""
