@@ -1,0 +1,114 @@
+"""What a web page says: its title, main text, links and wishes about indexing."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pipeline.page_encoding import decode_page
+from pipeline.page_nesting import TOO_DEEP, flatten, would_stall_parser
+from pipeline.urls.key import web_url
+
+if TYPE_CHECKING:
+    from resiliparse.parse.html import DocumentNode, HTMLTree
+
+# The name under which robots.txt, robots meta tags and X-Robots-Tag address this crawler.
+ROBOT_NAME = "tarazu"
+
+_NOT_FOR_READERS = [".sr-only", ".visually-hidden", ".screen-reader-text", "[aria-hidden=true]"]
+_INDENT = re.compile(r"\n +")
+_REFRESH = re.compile(r"""\s*0+(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Page:
+    """`links` are the absolute http(s) URLs that a robot may follow, each once, in page order."""
+
+    title: str = ""
+    text: str = ""
+    canonical_url: str | None = None
+    links: tuple[str, ...] = ()
+    noindex: bool = False
+    nofollow: bool = False
+
+
+def extract_page(body: bytes, url: str | None = None, content_type: str | None = None) -> Page:
+    """Read an HTML page. Any bytes give a page, if only an empty one."""
+    tree = _parse(decode_page(body, content_type).replace("\0", ""))
+    document = tree.document
+    if document is None:
+        return Page()
+    base = web_url(url or "") or "about:blank"
+    if declared_base := _attributes(document, "base[href]", "href"):
+        base = web_url(declared_base[0], base) or base
+    canonical = _attributes(document, "link[rel~=canonical i][href]", "href")
+    robots = f"meta[name=robots i], meta[name={ROBOT_NAME} i]"
+    noindex, nofollow = robot_directives(",".join(_attributes(document, robots, "content")))
+    return Page(
+        title=_title(tree, document),
+        text=_text(tree, document),
+        canonical_url=web_url(canonical[0], base) if canonical else None,
+        links=_links(document, base),
+        noindex=noindex,
+        nofollow=nofollow,
+    )
+
+
+def robot_directives(directives: str) -> tuple[bool, bool]:
+    """Whether a list such as "noindex, follow" forbids indexing, and following links."""
+    # "max-image-preview: none" is not the directive "none".
+    words = set(re.split(r"[\s,;]+", re.sub(r":\s+", ":", directives.lower())))
+    return bool(words & {"noindex", "none"}), bool(words & {"nofollow", "none"})
+
+
+def _parse(markup: str) -> "HTMLTree":
+    from resiliparse.parse.html import HTMLTree
+
+    if not would_stall_parser(markup):
+        tree = HTMLTree.parse(markup)
+        if tree.document is None or tree.document.query_selector(TOO_DEEP) is None:
+            return tree
+    return HTMLTree.parse(flatten(markup))
+
+
+def _title(tree: "HTMLTree", document: "DocumentNode") -> str:
+    title = (tree.title or "").strip()
+    if not title and (heading := document.query_selector("h1")) is not None:
+        title = heading.text or ""
+    return " ".join(title.split())
+
+
+def _text(tree: "HTMLTree", document: "DocumentNode") -> str:
+    from resiliparse.extract.html2text import extract_plain_text
+
+    _unwrap_plain_lists(tree, document)
+    main = extract_plain_text(
+        tree, main_content=True, list_bullets=False, alt_texts=False, skip_elements=_NOT_FOR_READERS
+    )
+    text = main.strip() or extract_plain_text(tree, list_bullets=False, alt_texts=False).strip()
+    return _INDENT.sub("\n", text)
+
+
+def _unwrap_plain_lists(tree: "HTMLTree", document: "DocumentNode") -> None:
+    """Resiliparse takes any list of short items for a menu, but a menu has links."""
+    for plain in document.query_selector_all("ul:not(:has(a))").values():
+        block, parent = tree.create_element("div"), plain.parent
+        if block is not None and parent is not None and not plain.hasattr("hidden"):
+            while (child := plain.first_child) is not None:
+                block.append_child(child)
+            parent.replace_child(block, plain)
+
+
+def _links(document: "DocumentNode", base: str) -> tuple[str, ...]:
+    targets = _attributes(document, "a[href]:not([rel~=nofollow i]), area[href]", "href")
+    targets += _attributes(document, "frame[src], iframe[src]", "src")
+    for refresh in _attributes(document, "meta[http-equiv=refresh i]", "content"):
+        if forward := _REFRESH.match(refresh):
+            targets.append(forward[1])
+    resolved = (web_url(target, base) for target in dict.fromkeys(targets))
+    return tuple(dict.fromkeys(link for link in resolved if link))
+
+
+def _attributes(document: "DocumentNode", selector: str, name: str) -> list[str]:
+    # Iterating over the node list itself takes cubic time.
+    values = (node.getattr(name) for node in document.query_selector_all(selector).values())
+    return [value for value in values if value]

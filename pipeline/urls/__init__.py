@@ -1,0 +1,1 @@
+"""Canonical keys for URLs, and the MapReduce job that keeps one URL a key."""

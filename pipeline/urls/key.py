@@ -1,0 +1,94 @@
+"""The canonical key of a URL: equal for two spellings of one address, and only for those.
+
+The WHATWG parser settles host case, international hosts, default ports and dot segments. The
+rest is RFC 3986, section 6.2.2, and a fixed order of parameters. A key is for comparing; servers
+can tell the spellings apart, so fetch the URL as it was given.
+"""
+
+import re
+import string
+from collections.abc import Callable
+from functools import lru_cache
+
+from ada_url import join_url
+
+from pipeline.settings.urls import UrlSettings
+
+_WEB = ("http://", "https://")
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+_SCHEME = re.compile(r"[\x00- ]*([a-z][a-z0-9+.-]*):(?!\d+(?:/|$))", re.IGNORECASE)
+
+# Upper-case escapes of non-ASCII bytes, most of a Persian URL, are already right and do not
+# match. A stray % is escaped, or decoding its neighbours could spell a new escape.
+_TO_RESPELL = re.compile(r"%(?![89A-F][0-9A-F])(?:[0-9A-Fa-f]{2})?|[\[\]\\^`{|}]")
+_LOWER_CASE_ESCAPES = re.compile(r"(?:%[89a-f][0-9a-f])+")
+
+
+def web_url(url: str, base: str = "about:blank") -> str | None:
+    """`url` as a browser would request it from the page `base`; None unless it is http(s)."""
+    try:
+        href = join_url(base, url)
+    except ValueError:
+        mended = without_surrogates(url)
+        return None if mended == url else web_url(mended, base)
+    return href.partition("#")[0] if href.startswith(_WEB) else None
+
+
+def url_key(url: str, settings: UrlSettings) -> str | None:
+    """The key of `url`, itself a URL; None when `url` is no valid http(s) URL."""
+    href = web_url(url)
+    return None if href is None else key_of_parsed(href, settings)
+
+
+def key_of_parsed(href: str, settings: UrlSettings) -> str:
+    """The key of a URL that `web_url` returned."""
+    path_start = href.index("/", 8)
+    origin, target = href[:path_start], href[path_start:]
+    if "@" in origin:
+        origin = origin[: origin.index("//") + 2] + origin.rpartition("@")[2]
+    if "%" in target:
+        target = _LOWER_CASE_ESCAPES.sub(lambda run: run[0].upper(), target)
+    path, _, query = _TO_RESPELL.sub(_respell, target).partition("?")
+    if query and (query := _ordered_query(query, settings.tracking_parameters)):
+        return f"{origin}{path}?{query}"
+    return origin + path
+
+
+def why_unusable(url: str) -> str | None:
+    """Why `url` has no key, or None when it has one."""
+    if web_url(url) is not None:
+        return None
+    scheme = _SCHEME.match(url)
+    if scheme is None:
+        return "no scheme: a URL starts with http:// or https://"
+    if scheme[1].lower() not in ("http", "https"):
+        return "not an http or https URL"
+    return "invalid host or port"
+
+
+def without_surrogates(text: str) -> str:
+    """`text` with U+FFFD for each lone surrogate, which UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _respell(match: re.Match[str]) -> str:
+    found = match[0]
+    if len(found) == 1:
+        return f"%{ord(found):02X}"
+    character = chr(int(found[1:], 16))
+    return character if character in _UNRESERVED else found.upper()
+
+
+def _ordered_query(query: str, tracking: tuple[str, ...]) -> str:
+    is_tracking = _tracking_test(tracking)
+    kept = [pair for pair in query.split("&") if pair and not is_tracking(pair)]
+    if len(kept) > 1:
+        # By name alone: the order of a repeated parameter's values can matter to the server.
+        kept.sort(key=lambda pair: pair.partition("=")[0])
+    return "&".join(kept)
+
+
+@lru_cache(maxsize=8)
+def _tracking_test(patterns: tuple[str, ...]) -> Callable[[str], object]:
+    names = "|".join(re.escape(pattern).replace(r"\*", "[^=]*") for pattern in patterns)
+    return re.compile(f"(?:{names or '(?!)'})(?:=|$)", re.IGNORECASE).match
