@@ -26,3 +26,10 @@ def select_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
     lengths = offsets[rows + 1] - starts
     selected = offsets_of(lengths)
     return selected, np.repeat(starts - selected[:-1], lengths) + np.arange(selected[-1])
+
+
+def groups_of(keys: Array) -> list[tuple[int, Array]]:
+    """Each distinct key, in order, with the positions that have it."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return list(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))

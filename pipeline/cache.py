@@ -1,0 +1,43 @@
+"""Results of costly block functions, kept from night to night and checked before each use."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.digests import digest_of, first_damaged, folder_digests
+from pipeline.files import remove, replacing, write_json
+
+_SEAL = "digests.json"
+
+
+@dataclass(frozen=True)
+class Cache:
+    """A folder of entries, each a folder of files. Deleting any of it costs only time."""
+
+    folder: Path
+
+    def entry(self, key: object, write: Callable[[Path], None]) -> Path:
+        """The entry for `key`, which `write` fills first unless it is there and whole."""
+        path = self.folder / digest_of(key)
+        if not _whole(path):
+            with replacing(path) as temporary:
+                temporary.mkdir()
+                write(temporary)
+                write_json(temporary / _SEAL, folder_digests(temporary))
+        return path
+
+    def entries(self) -> list[Path]:
+        """Every entry that is whole."""
+        return [path for path in sorted(self.folder.glob("[!.]*")) if _whole(path)]
+
+    def keep_only(self, used: Iterable[Path]) -> None:
+        for path in set(self.folder.glob("*")) - set(used):
+            remove(path)
+
+
+def _whole(path: Path) -> bool:
+    try:
+        return first_damaged(path, json.loads((path / _SEAL).read_bytes())) is None
+    except (OSError, ValueError, AttributeError):
+        return False

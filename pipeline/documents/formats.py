@@ -1,0 +1,84 @@
+"""Telling a document file's format from its content, and reading it as records."""
+
+import re
+
+from pipeline.documents.pages import read_html, read_plain_text
+from pipeline.documents.warc import read_warc
+from pipeline.inputs.columns import Columns
+from pipeline.inputs.delimited import apparent_header, find_header
+from pipeline.inputs.json_lines import looks_like_json
+from pipeline.inputs.lines import first_lines
+from pipeline.inputs.records import Drop, Records
+from pipeline.inputs.sources import Source
+from pipeline.inputs.streams import head
+from pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
+from pipeline.settings.inputs import DocumentSettings
+
+_USUAL = {
+    "id": "doc_id id document_id docno شناسه",
+    "url": "url link uri href page_url نشانی آدرس لینک",
+    "title": "title headline subject name عنوان تیتر",
+    "text": "text content body contents body_text full_text article description abstract متن محتوا",
+    "time": "updated_at modified_at last_modified modified updated time timestamp fetched_at "
+    "crawled_at date published_at published created_at تاریخ",
+    "shard": "shard shard_id",
+    # Only an engine's dump fills these.
+    "routing": "",
+    "engine_source": "",
+    "engine_version": "",
+}
+ROLES = tuple(_USUAL)
+
+_MARKUP = re.compile(
+    r"\s*(<\?xml[^>]*>\s*)?<(!doctype|!--|html|head|body|meta|title|div|p|h1|article|script)",
+    re.IGNORECASE,
+)
+_PROSE_SUFFIXES = (".txt", ".text", ".md", ".rst")
+_ASSET_SUFFIXES = (".css", ".js", ".map", ".svg", ".ico", ".webmanifest")
+
+# A format that is not a table is one function, and one line here.
+_READERS = {"warc": read_warc, "html": read_html, "text": read_plain_text}
+
+
+def document_columns(settings: DocumentSettings) -> Columns:
+    usual = {role: names.split() for role, names in _USUAL.items()}
+    named = {role: getattr(settings, f"{role}_column", "") for role in usual}
+    lists = {
+        role: [name] if isinstance(name, str) else name for role, name in named.items() if name
+    }
+    return Columns("documents", usual, lists, essential=("text",))
+
+
+def detect_format(source: Source, settings: DocumentSettings, alone: bool) -> str:
+    """`alone` says that the file is the whole corpus, and so is unlikely to be one page."""
+    if settings.format:
+        return settings.format
+    if binary := binary_table_format(source):
+        return binary
+    if head(source, 16).lstrip().startswith(b"WARC/"):
+        return "warc"
+    lines = first_lines(source, settings.encoding)
+    if lines is None or source.suffix in _ASSET_SUFFIXES:
+        return "warc" if source.suffix == ".warc" else TABLE_SUFFIXES.get(source.suffix, "other")
+    start = "\n".join(lines[:50])[:4096]
+    if not start.strip():
+        return "text"
+    if _MARKUP.match(start) or source.suffix in (".html", ".htm", ".xhtml"):
+        return "html"
+    if looks_like_json(lines):
+        return "index" if re.search(r'"number_of_shards"\s*:', "".join(lines)) else "json"
+    columns = document_columns(settings)
+    header = find_header(lines, columns)
+    if (header and len(columns.find(header.names)) > 1) or source.suffix in TABLE_SUFFIXES:
+        return "csv"
+    prose = source.suffix in _PROSE_SUFFIXES
+    return "csv" if alone and not prose and (header or apparent_header(lines)) else "text"
+
+
+def read_records(source: Source, format: str, settings: DocumentSettings) -> Records:
+    if format in _READERS:
+        return _READERS[format](source, settings.encoding)
+    if format in ("other", "index"):
+        kind = "an index's settings" if format == "index" else "not a page, a text or a table"
+        return iter([Drop(1, f"the file is {kind}", unreadable=False)])
+    return read_rows(source, format, document_columns(settings), settings.encoding, prose=True)

@@ -1,0 +1,38 @@
+"""Files that are one document each: HTML pages and plain texts. A file's name is its id."""
+
+from pipeline.inputs import limits
+from pipeline.inputs.encoding import detect_encoding
+from pipeline.inputs.lines import bad_bytes, undecoded
+from pipeline.inputs.records import Drop, Record, Records
+from pipeline.inputs.sources import Source
+from pipeline.inputs.streams import open_bytes
+from pipeline.pages import extract_page
+
+TOO_LARGE = f"the page is larger than {limits.LINE:,} bytes"
+
+
+def read_html(source: Source, encoding: str) -> Records:
+    if (body := _body(source)) is None:
+        yield Drop(1, TOO_LARGE)
+        return
+    page = extract_page(body, content_type=f"text/html; charset={encoding}" if encoding else None)
+    url = page.canonical_url or ""
+    yield Record(1, {"id": source.name, "url": url, "title": page.title, "text": page.text})
+
+
+def read_plain_text(source: Source, encoding: str) -> Records:
+    if (body := _body(source)) is None:
+        yield Drop(1, TOO_LARGE)
+        return
+    text = body.decode(encoding or detect_encoding(source), "tarazu.mark").lstrip("\ufeff")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    if not text:
+        yield Drop(1, "the file is empty", unreadable=False)
+    else:
+        yield bad_bytes(1) if undecoded(text) else Record(1, {"id": source.name, "text": text})
+
+
+def _body(source: Source) -> bytes | None:
+    with open_bytes(source) as stream:
+        body = stream.read(limits.LINE + 1)
+    return body if len(body) <= limits.LINE else None

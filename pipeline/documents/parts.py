@@ -1,0 +1,151 @@
+"""Writing rows as read into Parquet parts of one block each, with a catalog entry for each row."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from pipeline.documents.formats import ROLES
+from pipeline.inputs import limits
+from pipeline.inputs.cells import whole_number
+from pipeline.inputs.records import Drop
+from pipeline.inputs.rejected import DROPS, drops_table
+from pipeline.inputs.times import TIME
+from pipeline.tables import numbers, part_name, with_columns, write_table
+
+RAW = pa.schema({"source": pa.string(), "row": pa.int64(), **dict.fromkeys(ROLES, pa.string())})
+CATALOG = pa.schema(
+    {
+        "doc_id": pa.string(),
+        "url": pa.string(),
+        "digest": pa.binary(16),  # of the title and the text
+        "size": pa.int32(),  # their bytes
+        "time": TIME,
+        "shard": pa.int32(),
+        "routing": pa.string(),
+        "source": pa.string(),
+        "row": pa.int64(),
+        "part": pa.int32(),
+        "place": pa.int32(),  # the row within the part
+    }
+)
+SOURCE_DROPS = DROPS.append(pa.field("source", pa.string()))
+
+_MAX_SHARD = 1023
+_MAX_ID = 8192
+
+
+class PartWriter:
+    """Takes tables with some of the columns of `RAW`. The catalog's times stay text for now."""
+
+    def __init__(self, folder: Path, block_bytes: int) -> None:
+        self._folder, self._block_bytes = folder, block_bytes
+        self._waiting: list[pa.Table] = []
+        self._waiting_bytes = 0
+        self._catalog: list[pa.Table] = []
+        self._drops = [SOURCE_DROPS.empty_table()]
+
+    def add(self, rows: pa.Table) -> None:
+        blank = pa.repeat("", len(rows))
+        rows = pa.table(
+            [rows[n] if n in rows.column_names else blank for n in RAW.names], schema=RAW
+        )
+        step = max(1, len(rows) * self._block_bytes // max(1, rows.nbytes))
+        for start in range(0, len(rows), step):
+            self._waiting.append(rows.slice(start, step))
+            self._waiting_bytes += self._waiting[-1].nbytes
+            if self._waiting_bytes >= 0.9 * self._block_bytes:
+                self._write()
+
+    def drop(self, source: str, drops: list[Drop]) -> None:
+        if drops:
+            table = drops_table(drops)
+            self._drops.append(with_columns(table, source=pa.repeat(source, len(table))))
+
+    def close(self) -> tuple[pa.Table, pa.Table]:
+        """The catalog and the dropped rows."""
+        self._write()
+        empty = with_columns(CATALOG.empty_table(), time=pa.array([], pa.string()))
+        return pa.concat_tables([empty, *self._catalog]), pa.concat_tables(self._drops)
+
+    def _write(self) -> None:
+        rows = pa.concat_tables([RAW.empty_table(), *self._waiting]).combine_chunks()
+        self._waiting, self._waiting_bytes = [], 0
+        if not len(rows := self._usable(rows)):
+            return
+        digests = list(_digests(rows["title"].chunk(0), rows["text"].chunk(0)))
+        url = _null_if_blank(rows["url"])
+        doc_id = pc.coalesce(_null_if_blank(rows["id"]), url)
+        if doc_id.null_count:
+            doc_id = pc.coalesce(doc_id, pa.array([digest.hex() for digest in digests]))
+        dumped = pc.not_equal(rows["routing"], "")  # an engine's ids are exact, spaces and all
+        doc_id = pc.if_else(dumped, rows["id"], doc_id)
+        part = {"doc_id": doc_id, "url": url, "title": rows["title"], "text": rows["text"]}
+        part |= {name: _null_if_blank(rows[name]) for name in ("engine_source", "engine_version")}
+        write_table(pa.table(part), self._folder / part_name(len(self._catalog)))
+        entries = with_columns(
+            rows,
+            doc_id=doc_id,
+            url=url,
+            digest=pa.array(digests, pa.binary(16)),
+            routing=pc.if_else(dumped, rows["routing"], None),
+            part=np.full(len(rows), len(self._catalog), np.int32),
+            place=np.arange(len(rows), dtype=np.int32),
+        )
+        self._catalog.append(entries.select(CATALOG.names))
+
+    def _usable(self, rows: pa.Table) -> pa.Table:
+        """The rows that can be documents, with `size`, and `shard` as a number."""
+        size = pc.add(pc.binary_length(rows["title"]), pc.binary_length(rows["text"]))
+        shards = rows["shard"].combine_chunks().dictionary_encode()
+        shard = pa.array(map(_shard, shards.dictionary.to_pylist()), pa.int32()).take(
+            shards.indices
+        )
+        rows = with_columns(rows, size=size, shard=shard)
+        name = np.maximum(*(pc.binary_length(rows[key]).to_numpy() for key in ("id", "url")))
+        faults = {
+            f"the document is larger than {limits.DOCUMENT:,} bytes": size.to_numpy()
+            > limits.DOCUMENT,
+            f"the id or the URL is longer than {_MAX_ID:,} bytes": name > _MAX_ID,
+            f"the shard is not a number from 0 to {_MAX_SHARD}": numbers(rows, "shard", 0) < 0,
+            "no id, URL or text": (name == 0) & (size.to_numpy() == 0),
+        }
+        good = np.ones(len(rows), bool)
+        for reason, faulty in faults.items():
+            if (faulty := faulty & good).any():
+                bad = rows.select(["row", "source"]).filter(faulty)
+                fault = [pa.repeat(reason, len(bad)), pa.repeat(True, len(bad))]
+                self._drops.append(
+                    pa.table([bad["row"], *fault, bad["source"]], schema=SOURCE_DROPS)
+                )
+                good &= ~faulty
+        return rows if good.all() else rows.filter(good).combine_chunks()
+
+
+def _shard(text: str) -> int | None:
+    if not text.strip():
+        return None
+    number = whole_number(text)
+    return -1 if number is None or number > _MAX_SHARD else number
+
+
+def _null_if_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    trimmed = pc.utf8_trim_whitespace(column)
+    return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+
+
+def _digests(titles: pa.Array, texts: pa.Array) -> Iterator[bytes]:
+    for title, text in zip(_views(titles), _views(texts), strict=True):
+        yield xxhash.xxh3_128_digest(text, xxhash.xxh3_64_intdigest(title))
+
+
+def _views(strings: pa.Array) -> Iterator[memoryview]:
+    """Each string's bytes, not copied."""
+    _, offsets, data = strings.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[strings.offset :][: len(strings) + 1].tolist()
+    view = memoryview(data or b"")
+    return (view[start:end] for start, end in itertools.pairwise(bounds))

@@ -1,0 +1,111 @@
+"""All the document files as parts, and the catalog that lists each id once, in input order."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.arrays import Array
+from pipeline.cache import Cache
+from pipeline.documents.units import UnitReader
+from pipeline.engines import Engine
+from pipeline.errors import InputError
+from pipeline.files import link
+from pipeline.inputs.rejected import all_rejected, commonest_reason, refuse_unreadable, rejected
+from pipeline.inputs.sources import Source
+from pipeline.settings.inputs import DocumentSettings
+from pipeline.tables import numbers, part_name, parts_of, read_table, with_columns
+
+_PAGE_FORMATS = ("html", "text", "other", "index")
+
+
+@dataclass(frozen=True)
+class Documents:
+    catalog: pa.Table
+    rejected: pa.Table
+    index_file: Source | None  # an index's settings, if they lay beside its dump
+
+
+def read_documents(
+    sources: Sequence[Source],
+    settings: DocumentSettings,
+    parts: Path,
+    block_bytes: int,
+    cache: Cache,
+    engine: Engine,
+) -> Documents:
+    """Fill the folder `parts`. Rows of a part that the catalog does not list do not count."""
+    reader = UnitReader(settings, block_bytes, cache, alone=len(sources) == 1)
+    entries = list(engine.map(reader, reader.plan(sources)))
+    cache.keep_only(entries)
+    catalogs, linked = [], 0
+    formats: dict[str, str] = {}
+    for entry in entries:
+        catalog = read_table(entry / "catalog")
+        catalogs.append(with_columns(catalog, part=numbers(catalog, "part") + np.int32(linked)))
+        formats |= json.loads((entry / "formats").read_bytes())
+        for part in parts_of(entry / "parts") if len(catalog) else []:
+            link(part, parts / part_name(linked))
+            linked += 1
+    catalog = pa.concat_tables(catalogs)
+    drops = pa.concat_tables(read_table(entry / "drops") for entry in entries)
+    _refuse_unreadable(catalog, drops, formats, settings)
+    dropped = [rejected(drops, drops["reason"])]
+    if not len(catalog):
+        why = f" Most often: {commonest_reason(drops)}." if len(drops) else ""
+        raise InputError(f"No document could be read from {_name(sources)}.{why}")
+    for reason, rule in _RULES.items():
+        if (losers := rule(catalog, formats)).any():
+            dropped.append(rejected(catalog.filter(losers), reason))
+            catalog = catalog.filter(~losers)
+    index_file = next((source for source in sources if formats[source.name] == "index"), None)
+    return Documents(catalog.drop_columns(["source", "row"]), all_rejected(dropped), index_file)
+
+
+def _notes(catalog: pa.Table, formats: dict[str, str]) -> Array:
+    """A README or a licence that lies among the corpus's tables or archives is no document."""
+    bulk = any(format not in _PAGE_FORMATS for format in formats.values())
+    names = [
+        name
+        for name, format in formats.items()
+        if bulk and format == "text" and Path(name).stem.upper() in ("README", "LICENSE", "NOTICE")
+    ]
+    return np.asarray(pc.is_in(catalog["source"], pa.array(names, pa.string())))
+
+
+def _repeated_ids(catalog: pa.Table, formats: dict[str, str]) -> Array:
+    """All but one row of each id: the newest, and then by content, so that order never decides."""
+    group = catalog["doc_id"].combine_chunks().dictionary_encode().indices.to_numpy()
+    rivals = np.flatnonzero(np.bincount(group)[group] > 1)
+    keys = ("doc_id", "time", "size", "digest", "url", "shard", "routing")
+    ranked = rivals[pc.sort_indices(catalog.take(rivals), [(key, "descending") for key in keys])]
+    losers = np.zeros(len(catalog), bool)
+    losers[ranked[1:]] = group[ranked[1:]] == group[ranked[:-1]]
+    return losers
+
+
+_RULES = {"a note among the corpus's files": _notes, "another document has this id": _repeated_ids}
+
+
+def _refuse_unreadable(
+    catalog: pa.Table, drops: pa.Table, formats: dict[str, str], settings: DocumentSettings
+) -> None:
+    """Tables and archives are judged one by one, and single pages all together."""
+    counts = pc.value_counts(catalog["source"]).to_pylist()
+    read = Counter({count["values"]: count["counts"] for count in counts})
+    pages = [name for name, format in formats.items() if format in _PAGE_FORMATS]
+    page_drops = pc.is_in(drops["source"], pa.array(pages, pa.string()))
+    refuse_unreadable(
+        "The pages", sum(read[name] for name in pages), drops.filter(page_drops), settings
+    )
+    for name in pc.unique(drops.filter(pc.invert(page_drops))["source"]).to_pylist():
+        refuse_unreadable(name, read[name], drops.filter(pc.field("source") == name), settings)
+
+
+def _name(sources: Sequence[Source]) -> str:
+    return sources[0].name if len(sources) == 1 else f"any of {len(sources):,} files"

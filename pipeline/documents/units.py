@@ -1,0 +1,121 @@
+"""The unit of reading: a large file, a run of a Parquet file's row groups, or many small files."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from pipeline.cache import Cache
+from pipeline.digests import digest_of
+from pipeline.documents.formats import detect_format, document_columns, read_records
+from pipeline.documents.parts import RAW, PartWriter
+from pipeline.files import write_json
+from pipeline.inputs.parquet import open_parquet, read_batches
+from pipeline.inputs.records import Drop, Records
+from pipeline.inputs.sources import Source
+from pipeline.inputs.times import parse_times
+from pipeline.settings.inputs import DocumentSettings
+from pipeline.tables import with_columns, write_table
+
+_BLANK: dict[str, object] = dict.fromkeys(RAW.names, "")
+_BLOCKS_A_UNIT = 4
+_SMALL_FILE = 1 << 20
+_FILES_A_UNIT = 256
+_BATCH_CHARACTERS = 1 << 21
+
+
+@dataclass(frozen=True)
+class Unit:
+    sources: tuple[Source, ...]
+    groups: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class UnitReader:
+    settings: DocumentSettings
+    block_bytes: int
+    cache: Cache
+    alone: bool  # whether there is one source in all
+
+    def plan(self, sources: Sequence[Source]) -> list[Unit]:
+        """Units in input order. A new small file changes its own unit, and not those after."""
+        units: list[Unit] = []
+        small: list[Source] = []
+        for source in sources:
+            is_small = source.size < min(_SMALL_FILE, self.block_bytes) and not self.alone
+            small += [source] * is_small
+            if small and (not is_small or int(digest_of(source.name), 16) % _FILES_A_UNIT == 0):
+                units.append(Unit(tuple(small)))
+                small = []
+            if not is_small:
+                with source.unchanged():
+                    units += self._split(source)
+        return units + [Unit(tuple(small))] * bool(small)
+
+    def __call__(self, unit: Unit) -> Path:
+        """A cache entry with the unit's parts, `catalog`, `drops` and `formats`."""
+        files = [(source.name, source.digest) for source in unit.sources]
+        reading = asdict(replace(self.settings, max_unreadable=0))
+        key = [files, unit.groups, reading, self.block_bytes, self.alone]
+        return self.cache.entry(key, lambda folder: self._read(unit, folder))
+
+    def _split(self, source: Source) -> list[Unit]:
+        if detect_format(source, self.settings, self.alone) != "parquet":
+            return [Unit((source,))]
+        runs: list[list[int]] = [[]]
+        size = 0
+        with open_parquet(source) as file:
+            for group in range(file.num_row_groups):
+                if size >= _BLOCKS_A_UNIT * self.block_bytes:
+                    runs, size = [*runs, []], 0
+                runs[-1].append(group)
+                size += file.metadata.row_group(group).total_byte_size
+        return [Unit((source,), tuple(run)) for run in runs]
+
+    def _read(self, unit: Unit, folder: Path) -> None:
+        writer = PartWriter(folder / "parts", self.block_bytes)
+        formats = {}
+        for source in unit.sources:
+            with source.unchanged():
+                format = formats[source.name] = detect_format(source, self.settings, self.alone)
+                if format != "parquet":
+                    _write_records(writer, source, read_records(source, format, self.settings))
+                    continue
+                for rows, drops in read_batches(
+                    source, document_columns(self.settings), unit.groups
+                ):
+                    writer.add(with_columns(rows, source=pa.repeat(source.name, len(rows))))
+                    writer.drop(source.name, drops)
+        catalog, dropped = writer.close()
+        write_table(with_columns(catalog, time=self._times(catalog, unit)), folder / "catalog")
+        write_table(dropped, folder / "drops")
+        write_json(folder / "formats", formats)
+
+    def _times(self, catalog: pa.Table, unit: Unit) -> pa.Array:
+        """A time only ranks duplicates, so an unreadable one is none, and costs no row."""
+        texts, name = catalog["time"].combine_chunks(), unit.sources[0].name
+        return parse_times(texts, "UTC", self.settings.date_order, name, "documents").instants
+
+
+def _write_records(writer: PartWriter, source: Source, records: Records) -> None:
+    rows: list[dict[str, object]] = []
+    drops: list[Drop] = []
+    characters = 0
+
+    def flush() -> None:
+        writer.add(pa.Table.from_pylist(rows, RAW))
+        writer.drop(source.name, drops)
+        rows.clear()
+        drops.clear()
+
+    for record in records:
+        if isinstance(record, Drop):
+            drops.append(record)
+        else:
+            rows.append(_BLANK | {"source": source.name, "row": record.row, **record.fields})
+            characters += sum(map(len, record.fields.values()))
+        if characters > _BATCH_CHARACTERS or len(rows) + len(drops) >= 10_000:
+            flush()
+            characters = 0
+    flush()

@@ -1,0 +1,60 @@
+"""A pool of processes on this machine."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+
+from pipeline.engines import Job, Result
+from pipeline.errors import TarazuError
+
+
+class LocalEngine:
+    """Starts its pool at the first need, and keeps it, so that a worker loads hazm once."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        self.workers = workers or _cores()
+        self._pool: ProcessPoolExecutor | None = None
+
+    def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+        if self.workers == 1 or len(jobs) <= 1:
+            yield from map(function, jobs)
+            return
+        if self._pool is None:
+            # A forked worker would inherit the folder's lock, and Arrow's threads half-way.
+            context = multiprocessing.get_context("spawn")
+            self._pool = ProcessPoolExecutor(self.workers, context, _start_worker)
+        try:
+            yield from self._pool.map(function, jobs)
+        except BrokenProcessPool:
+            self.close()
+            raise TarazuError(
+                "A worker process was killed, most often for lack of memory. "
+                "Lower --workers or build.block_mb, and run again."
+            ) from None
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _start_worker() -> None:
+    import pyarrow
+
+    pyarrow.set_cpu_count(1)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,65 @@
+"""Spark as an engine. Jobs and results are small: the data goes through a shared file system."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from pipeline.engines import Job, Result
+from pipeline.errors import TarazuError, import_extra
+
+# The driver holds the results of one wave, so a wave is a few jobs a core and no more.
+_JOBS_PER_CORE = 8
+
+
+class SparkEngine:
+    """Every worker needs Tarazu installed, and the inputs and the output at the same paths."""
+
+    def __init__(self, master: str) -> None:
+        self._master = master
+        self._context: Any = None
+
+    @property
+    def workers(self) -> int:
+        return int(self._connect().defaultParallelism)
+
+    def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+        wave = self.workers * _JOBS_PER_CORE
+        for start in range(0, len(jobs), wave):
+            batch = jobs[start : start + wave]
+            tasks = self._context.parallelize(batch, len(batch))
+            for result in tasks.map(partial(_attempt, function)).collect():
+                if isinstance(result, TarazuError):
+                    raise result
+                yield result
+
+    def close(self) -> None:
+        if self._context is not None:
+            self._context.stop()
+            self._context = None
+
+    def _connect(self) -> Any:
+        if self._context is None:
+            pyspark = import_extra("pyspark", "spark")
+            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+            conf = pyspark.SparkConf().setAppName("tarazu")
+            conf.set("spark.ui.showConsoleProgress", "false").set("spark.log.level", "ERROR")
+            if self._master:
+                conf.setMaster(self._master)
+            try:
+                self._context = pyspark.SparkContext(conf=conf)
+            except Exception as error:
+                raise TarazuError(
+                    f"Spark did not start: {str(error).splitlines()[0]} "
+                    "Check Java and build.spark_master."
+                ) from None
+        return self._context
+
+
+def _attempt(function: Callable[[Job], Result], job: Job) -> Result | TarazuError:
+    """Bad input comes back as a value: Spark would retry it, then bury the message."""
+    try:
+        return function(job)
+    except TarazuError as error:
+        return error

@@ -1,0 +1,1 @@
+"""Files as people have them: found, unpacked, decoded and cut into records."""

@@ -1,0 +1,86 @@
+"""A text file's lines, decoded, numbered from 1, and never longer than the limit."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pipeline.errors import InputError
+from pipeline.inputs import limits
+from pipeline.inputs.encoding import detect_encoding
+from pipeline.inputs.records import Drop
+from pipeline.inputs.sources import Source
+from pipeline.inputs.streams import head, open_bytes
+
+_UNDECODED = "\udcff"
+codecs.register_error("tarazu.mark", lambda error: (_UNDECODED, error.end))
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+
+
+class Line(NamedTuple):
+    """`text` has no line end. `ended` is false for a last line that had none."""
+
+    number: int
+    text: str
+    ended: bool
+
+
+def read_lines(source: Source, encoding: str = "") -> Iterator[Line | Drop]:
+    """Every line, blank ones too. Check a line with `undecoded` before keeping any of it."""
+    with open_bytes(source) as stream:
+        file = io.TextIOWrapper(stream, encoding or detect_encoding(source), "tarazu.mark")
+        number = 0
+        while text := file.readline(limits.LINE + 1):
+            number += 1
+            ended = text[-1] == "\n"
+            if not ended and len(text) > limits.LINE:
+                _skip_line(file, source, number)
+                yield Drop(number, f"the line is longer than {limits.LINE:,} characters")
+            else:
+                # Joined files have a byte-order mark at each seam; DOS ended one with Ctrl-Z.
+                yield Line(number, (text[:-1] if ended else text).strip("\ufeff\x1a"), ended)
+
+
+def undecoded(text: str) -> bool:
+    """Whether some bytes behind `text` did not fit the encoding."""
+    return _UNDECODED in text
+
+
+def bad_bytes(row: int) -> Drop:
+    return Drop(row, "bytes that do not fit the file's encoding")
+
+
+def read_text(source: Source, encoding: str = "") -> str:
+    """A small file, whole. A fault anywhere in it is an error."""
+    texts, size = [], 0
+    for line in read_lines(source, encoding):
+        if isinstance(line, Drop) or (size := size + len(line.text) + 1) > limits.LINE:
+            raise InputError(f"{source.name} is longer than {limits.LINE:,} characters.")
+        if undecoded(line.text):
+            raise InputError(f"{source.name}, line {line.number}, is not UTF-8. Save it as that.")
+        texts.append(line.text)
+    return "\n".join(texts)
+
+
+def first_lines(source: Source, encoding: str = "") -> list[str] | None:
+    """The lines at the start of a file, to tell its format by; None if it is not text."""
+    size = 1 << 18
+    start = head(source, size)
+    text = start.decode(encoding or detect_encoding(source), "replace").lstrip("\ufeff")
+    sample = text.strip("\x00")  # logrotate's copytruncate can leave a run of zeros
+    if len(_CONTROL.findall(sample)) > max(8, 0.02 * len(sample)) or (text and not sample):
+        return None
+    lines = re.split("\r\n|\r|\n", text)
+    return lines[:-1] if len(start) == size and len(lines) > 1 else lines
+
+
+def _skip_line(file: io.TextIOWrapper, source: Source, number: int) -> None:
+    for _ in range(3 * limits.LINE // limits.MIB + 1):
+        rest = file.readline(limits.MIB)
+        if not rest or rest[-1] == "\n":
+            return
+    raise InputError(
+        f"{source.name}, line {number}, runs far past the limit of {limits.LINE:,} characters. "
+        "Is this the right file?"
+    )

@@ -1,0 +1,60 @@
+"""The table of dropped rows, and the rule for when a file has lost too many."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import pyarrow as pa
+
+from pipeline.errors import InputError
+from pipeline.inputs.records import Drop
+from pipeline.settings.inputs import FileSettings
+
+REJECTED = pa.schema({"source": pa.string(), "row": pa.int64(), "reason": pa.string()})
+DROPS = pa.schema({"row": pa.int64(), "reason": pa.string(), "unreadable": pa.bool_()})
+
+# In a file of twenty rows, one slip is already 5%.
+_ALWAYS_FORGIVEN = 3
+
+
+def drops_table(drops: Sequence[Drop]) -> pa.Table:
+    return pa.table([[drop[at] for drop in drops] for at in range(len(DROPS))], schema=DROPS)
+
+
+def rejected(rows: pa.Table, reason: object) -> pa.Table:
+    """`rows`, which have a `source` and a `row`, as dropped for one reason or for one each."""
+    reasons = pa.repeat(reason, len(rows)) if isinstance(reason, str) else reason
+    return pa.table([rows["source"], rows["row"], reasons], REJECTED.names).cast(REJECTED)
+
+
+def all_rejected(tables: Iterable[pa.Table]) -> pa.Table:
+    table = pa.concat_tables([REJECTED.empty_table(), *tables])
+    return table.sort_by([("source", "ascending"), ("row", "ascending")])
+
+
+def commonest_reason(drops: pa.Table) -> str:
+    reason, count = Counter(drops["reason"].to_pylist()).most_common(1)[0]
+    return f"{reason} ({count:,} {'row' if count == 1 else 'rows'})"
+
+
+def refuse_unreadable(name: str, read: int, drops: pa.Table, settings: FileSettings) -> None:
+    """Stop if too much of a file, which gave `read` rows and `drops`, is unreadable."""
+    bad = drops.filter(drops["unreadable"])
+    rows = read + len(drops)
+    few = len(bad) <= _ALWAYS_FORGIVEN and 2 * len(bad) <= rows and settings.max_unreadable > 0
+    if len(bad) > settings.max_unreadable * rows and not few:
+        section = settings.section
+        encoding = f" Its encoding can be named with {section}.encoding."
+        raise InputError(
+            f"{name}: {len(bad):,} of {rows:,} rows are unreadable, the first at row "
+            f"{min(bad['row'].to_pylist())}. Most often: {commonest_reason(bad)}."
+            f"{encoding if 'encoding' in commonest_reason(bad) else ''} To go on without them, "
+            f"add --set {section}.max_unreadable=1 (it is {settings.max_unreadable})."
+        )
+
+
+def by_stage(tables: Mapping[str, pa.Table]) -> pa.Table:
+    """Stages' rejected rows as one table, with `stage` first."""
+    return pa.concat_tables(
+        table.add_column(0, "stage", pa.repeat(stage, len(table)))
+        for stage, table in tables.items()
+    )

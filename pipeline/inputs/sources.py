@@ -1,0 +1,106 @@
+"""The files that a path, a folder or a glob names, each pinned to the bytes it has now."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.digests import file_digest
+from pipeline.errors import InputError, TarazuError
+
+STORE_MARKER = "tarazu.json"
+CRAWL_MARKER = "crawl.json"
+
+_ROTATED = re.compile(r"(.*\.[A-Za-z]+)(?:\.(\d{1,3}))?")
+_COMPRESSED = re.compile(r"\.(gz|bz2|zst|zstd|xz)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Source:
+    """The first `size` bytes of a file. What is appended later belongs to the next run."""
+
+    path: Path
+    name: str
+    size: int
+    digest: str
+
+    @classmethod
+    def of(cls, path: Path, name: str | None = None) -> "Source":
+        try:
+            if path.exists() and not path.is_file():
+                raise InputError(f"{path} is not a regular file. Save it as one first.")
+            size = path.stat().st_size
+            readable = os.fsencode(name or path.name).decode(errors="backslashreplace")
+            return cls(path.absolute(), readable, size, file_digest(path, size))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+    @property
+    def suffix(self) -> str:
+        """The file's extension in lower case, under any that compression added."""
+        return Path(_COMPRESSED.sub("", self.name)).suffix.lower()
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Fail if, once the block has read the file, it no longer holds the pinned bytes."""
+        try:
+            yield
+        finally:
+            if not self.path.is_file() or file_digest(self.path, self.size) != self.digest:
+                raise TarazuError(f"{self.path} changed while it was being read. Run again.")
+
+
+def find_sources(pattern: str) -> list[Source]:
+    """The files that `pattern` names, oldest rotation first, and otherwise in natural order."""
+    root = Path(pattern).expanduser()
+    if root.exists() and not root.is_dir():
+        return [Source.of(root)]
+    if root.is_dir():
+        paths = list(_walk(root))
+    else:
+        matches = [Path(match) for match in glob.glob(str(root), recursive=True)]  # noqa: PTH207
+        paths = [path for match in matches for path in _expand(match)]
+        while glob.has_magic(str(root)):
+            root = root.parent
+    if not paths:
+        found = "holds no files" if Path(pattern).is_dir() else "does not exist or matches no file"
+        raise InputError(f"{pattern} {found}.")
+    names = {path.relative_to(root).as_posix(): path for path in paths}
+    return [Source.of(names[name], name) for name in sorted(names, key=_order)]
+
+
+def _expand(match: Path) -> Iterator[Path]:
+    if match.is_dir():
+        yield from _walk(match)
+    elif not any((parent / STORE_MARKER).exists() for parent in match.parents):
+        yield match
+
+
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if (folder / CRAWL_MARKER).is_file() and (table := folder / "documents.parquet").exists():
+        yield from _walk(table) if table.is_dir() else [table]
+        return
+    if (real := folder.resolve()) in above:  # a link back up the tree
+        return
+    try:
+        children = list(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
+    for path in children:
+        if path.name.startswith((".", "~$")) or path.name in ("_SUCCESS", "__MACOSX"):
+            continue
+        if not path.is_dir():
+            yield path
+        elif not (path / STORE_MARKER).exists():
+            yield from _walk(path, (*above, real))
+
+
+def _order(name: str) -> tuple[list[str | int], int, str]:
+    stem, rotation = _COMPRESSED.sub("", name), 0
+    if rotated := _ROTATED.fullmatch(stem):
+        stem, rotation = rotated[1], int(rotated[2] or 0)
+    pieces = re.split(r"([0-9]+)", stem)
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], -rotation, name

@@ -1,0 +1,45 @@
+"""The formats that can hold any table: logs and documents both come in them."""
+
+from collections.abc import Callable
+
+from pipeline.errors import InputError
+from pipeline.inputs.columns import Columns
+from pipeline.inputs.delimited import read_delimited
+from pipeline.inputs.excel import read_excel
+from pipeline.inputs.json_lines import read_json
+from pipeline.inputs.parquet import read_parquet
+from pipeline.inputs.records import Records
+from pipeline.inputs.sources import Source
+from pipeline.inputs.streams import head
+
+TABLE_SUFFIXES = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".parquet": "parquet",
+    ".xlsx": "excel",
+}
+
+
+def binary_table_format(source: Source) -> str | None:
+    """`parquet` or `excel`, if the file's first bytes say so."""
+    start = head(source, 4096)
+    if start.startswith(b"\xd0\xcf\x11\xe0") and source.suffix in (".xls", ".xlsx"):
+        raise InputError(f"{source.name} is an old or locked workbook. Save it as .xlsx or CSV.")
+    if start.startswith(b"PAR1"):
+        return "parquet"
+    zipped = start.startswith(b"PK\x03\x04")
+    return "excel" if zipped and (b"xl/" in start or source.suffix == ".xlsx") else None
+
+
+def read_rows(
+    source: Source, format: str, columns: Columns, encoding: str = "", *, prose: bool = False
+) -> Records:
+    readers: dict[str, Callable[[], Records]] = {
+        "parquet": lambda: read_parquet(source, columns),
+        "excel": lambda: read_excel(source, columns),
+        "json": lambda: read_json(source, columns, encoding),
+        "csv": lambda: read_delimited(source, columns, encoding, prose=prose),
+    }
+    return readers[format]()

@@ -1,0 +1,180 @@
+"""Times as people and programs write them, in the Gregorian or the Solar Hijri calendar."""
+
+import datetime
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import jdatetime
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pipeline.arrays import Array
+from pipeline.errors import InputError
+from pipeline.inputs.cells import ascii_digits
+
+TIME = pa.timestamp("us", "UTC")
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+
+_UNREADABLE = "the time is unreadable"
+_NO_SUCH_DAY = "no such day in the calendar"
+_EPOCH = datetime.date(1970, 1, 1).toordinal()
+_EXCEL_EPOCH = 25_569  # 1970-01-01 as a spreadsheet's serial day
+
+_ENGLISH = "january february march april may june july august september october november december"
+_MONTHS = {name: at for at, full in enumerate(_ENGLISH.split(), 1) for name in (full, full[:3])}
+_MONTHS |= {name: at for at, name in enumerate(jdatetime.date.j_months_fa, 1)} | {"sept": 9}
+
+_CLOCK = re.compile(
+    r"(?:^|[\sT:_,@-])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?"
+    r"\s*([ap]\.?m\.?|[قب]\.?\s?ظ\.?)?\s*(z|utc|gmt)?\s*(?:([+-])(\d\d?):?(\d\d)?)?"
+    r"(?:\s*(?:utc|\([^()]*\)|\[[\w/+-]+\]))?(\s\d{4})?$",
+    re.IGNORECASE | re.ASCII,
+)
+_NUMERIC_DATE = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?", re.ASCII)
+_COMPACT = re.compile(
+    r"((?:1[349]|20)\d\d)([01]\d)([0-3]\d)(?:T?(\d\d)(\d\d)(\d\d)(Z|[+-]\d{4})?)?", re.ASCII
+)
+_NUMBER = re.compile(r"\d{5,19}([.,]\d{1,12})?", re.ASCII)
+
+
+class _NotATimeError(ValueError):
+    pass
+
+
+class _Split(NamedTuple):
+    date: str  # empty for a count since the epoch
+    micros: int
+    zoned: bool
+
+
+class Times(NamedTuple):
+    """For each text, its instant; or null, and then the reason."""
+
+    instants: pa.Array
+    reasons: pa.Array
+
+
+def parse_times(texts: pa.Array, zone: str, order: str | None, where: str, section: str) -> Times:
+    """Parse one file's times. Those that name no zone are in `zone`."""
+    encoded = texts.dictionary_encode()
+    splits = [_split(text) for text in encoded.dictionary.to_pylist()]
+    order = order or _date_order({split.date for split in splits if split}, where, section)
+    micros = np.zeros(len(splits), np.int64)
+    local = np.zeros(len(splits), bool)
+    reasons: list[str | None] = [None] * len(splits)
+    for at, split in enumerate(splits):
+        day = _UNREADABLE if split is None else _day(split.date, order) if split.date else 0
+        if isinstance(day, str):
+            reasons[at] = day
+        elif split:
+            micros[at], local[at] = day * DAY + split.micros, not split.zoned
+    micros[local] = _from_local(micros[local], zone)
+    bad = np.array([reason is not None for reason in reasons], bool)
+    instants = pa.array(micros, mask=bad).cast(TIME)
+    return Times(instants.take(encoded.indices), pa.array(reasons, "string").take(encoded.indices))
+
+
+def local_micros(instants: pa.ChunkedArray, zone: str) -> Array:
+    """What a clock in `zone` showed at each instant, in microseconds since 1970."""
+    index = pd.DatetimeIndex(instants.cast(pa.timestamp("us")).to_numpy())
+    clock = index.tz_localize("UTC").tz_convert(zone).tz_localize(None)
+    return np.asarray(clock.as_unit("us").asi8)
+
+
+def _from_local(micros: Array, zone: str) -> Array:
+    index = pd.DatetimeIndex(micros.astype("datetime64[us]"))
+    summer = np.ones(len(index), bool)  # of an hour that came twice, take the first
+    zoned = index.tz_localize(zone, ambiguous=summer, nonexistent="shift_forward")
+    return np.asarray(zoned.as_unit("us").asi8)
+
+
+def _split(text: str) -> _Split | None:
+    """The date as written, and the time of day less the offset from UTC."""
+    text = ascii_digits(text[:100]).strip("[]'\"").replace("\u202f", " ").replace("\xa0", " ")
+    if compact := _COMPACT.fullmatch(text):
+        text = compact.expand(r"\1-\2-\3 \4:\5:\6\7" if compact[4] else r"\1-\2-\3")
+    elif _NUMBER.fullmatch(text):
+        return _count_since_epoch(text.replace(",", "."))
+    if not (clock := _CLOCK.search(text)):
+        return _Split(text, 0, False) if text else None
+    hours, minutes, seconds, fraction, half, utc, sign, east, east_minutes, year = clock.groups("")
+    hour = int(hours)
+    if half:
+        hour = hour % 12 + (12 if half[0] in "pPب" else 0) if hour <= 12 else hour
+    date = text[: clock.start()].strip(" ,-،").removesuffix(" at") + year
+    if not date or hour > 24 or int(minutes) > 59 or int(seconds or 0) > 60 or int(east or 0) > 14:
+        return None
+    offset = (int(east or 0) * 60 + int(east_minutes or 0)) * (-60 if sign == "-" else 60)
+    whole = hour * 3600 + int(minutes) * 60 + int(seconds or 0) - offset
+    return _Split(date, whole * SECOND + int(fraction[:6].ljust(6, "0")), bool(utc or sign))
+
+
+def _count_since_epoch(text: str) -> _Split | None:
+    if 30_000 <= float(text) < 70_000:
+        return _Split("", round((float(text) - _EXCEL_EPOCH) * 86_400) * SECOND, False)
+    whole, _, fraction = text.partition(".")
+    for digits in (6, 3, 0, -3):  # seconds, milliseconds, microseconds, nanoseconds
+        micros = int(whole + fraction[:6].ljust(6, "0")) // 10 ** (6 - digits)
+        if 10**8 * SECOND <= micros < 7 * 10**9 * SECOND:
+            return _Split("", micros, True)
+    return None
+
+
+def _date_order(dates: Iterable[str], where: str, section: str) -> str | None:
+    """Whether the day or the month comes first, by the dates that can be read only one way."""
+    votes = {"dmy": 0, "mdy": 0}
+    doubtful = []
+    for date in dates:
+        if (found := _NUMERIC_DATE.fullmatch(date)) and len(found[1]) <= 2:
+            first, second, four_digits = int(found[1]), int(found[3]), len(found[4]) == 4
+            if four_digits and (first > 12) != (second > 12):
+                votes["dmy" if first > 12 else "mdy"] += 1
+            elif not four_digits or first != second:
+                doubtful.append(date)
+    if bool(votes["dmy"]) != bool(votes["mdy"]):
+        return max(votes, key=lambda order: votes[order])
+    if doubtful or votes["dmy"]:
+        example = f"the date {min(doubtful)}" if doubtful else "its dates"
+        raise InputError(
+            f"{where}: nothing tells the day from the month in {example}. "
+            f"Add --set {section}.date_order=dmy, or mdy, or ymd."
+        )
+    return None
+
+
+@lru_cache(maxsize=1 << 16)
+def _day(date: str, order: str | None) -> int | str:
+    """Days since 1970, or the reason that `date` is none."""
+    try:
+        year, month, day = _numbers(date, order)
+        if 1300 <= year < 1500:
+            return int(jdatetime.date(year, month, day).togregorian().toordinal()) - _EPOCH
+        if not 1900 <= year < 2200:
+            return "the year is out of range"
+        return datetime.date(year, month, day).toordinal() - _EPOCH
+    except _NotATimeError:
+        return _UNREADABLE
+    except ValueError:
+        return _NO_SUCH_DAY
+
+
+def _numbers(date: str, order: str | None) -> tuple[int, int, int]:
+    if found := _NUMERIC_DATE.fullmatch(date):
+        order = "ymd" if len(found[1]) > 2 else order or "dmy"
+        parts = dict(zip(order, (found[1], found[3], found[4]), strict=True))
+        return _full_year(parts["y"]), int(parts["m"]), int(parts["d"])
+    words = re.findall(r"[^\W\d]+", date.lower().replace("ي", "ی"))
+    months = [_MONTHS[word] for word in words if word in _MONTHS]
+    digits = re.findall(r"[0-9]+", date)
+    if len(months) != 1 or len(digits) != 2:
+        raise _NotATimeError
+    day, year = reversed(digits) if len(digits[0]) == 4 else digits
+    return _full_year(year), months[0], int(day)
+
+
+def _full_year(digits: str) -> int:
+    return int(digits) if len(digits) > 2 else int(digits) + (2000 if int(digits) < 70 else 1900)

@@ -1,0 +1,1 @@
+"""The query log: read, cut into days, cleaned of automated traffic, and normalized."""

@@ -1,0 +1,35 @@
+"""nginx and Apache access logs: the common and combined formats, with or without extra fields."""
+
+import re
+
+from pipeline.inputs.lines import Line
+from pipeline.inputs.records import UNFINISHED, Drop, Record
+from pipeline.logs.requests import NOT_A_SEARCH, request_query
+from pipeline.settings.inputs import LogSettings
+
+_QUOTED = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
+LINE = re.compile(rf"([^\[]{{1,500}}) \[([^\]]{{8,40}})\][^\"]{{1,200}}{_QUOTED} (\d{{3}}|-) (.*)")
+_FIELDS = re.compile(_QUOTED)
+_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]+")
+
+
+def parse_line(line: Line, settings: LogSettings) -> Record | Drop:
+    found = LINE.fullmatch(line.text)
+    if not line.ended and not (found and line.text.count('"') >= 6 and line.text[-1] == '"'):
+        # Servers end every line, so this one is whole only if it reaches the agent's last quote.
+        return Drop(line.number, UNFINISHED, unreadable=False)
+    if not found:
+        return Drop(line.number, "not an access log's line")
+    start, time, request, status, rest = found.groups()
+    query = request_query(request, settings.query_parameter)
+    if query is None:
+        return Drop(line.number, NOT_A_SEARCH, unreadable=False)
+    # Before the time: perhaps a virtual host, then the address, the identity and the user.
+    words: list[str] = ["", "", *start.replace(",", " ").split()]
+    hosts, user = words[:-2], words[-1]
+    addresses = [host for host in hosts if _ADDRESS.fullmatch(host)] or hosts[-1:]
+    _, agent, *extras = [*_FIELDS.findall(rest), "", ""]
+    forwarded = (extra for extra in extras if _ADDRESS.fullmatch(extra.partition(",")[0].strip()))
+    fields = {"query": query, "time": time, "status": status, "agent": agent, "user": user}
+    fields |= {"address": addresses[0] if addresses else "", "forwarded": next(forwarded, "")}
+    return Record(line.number, fields)

@@ -1,0 +1,53 @@
+"""From the searches as read to the queries that the method learns from and is judged on."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.analysis.analyzer import analyzer_for
+from pipeline.errors import InputError
+from pipeline.inputs.rejected import all_rejected, commonest_reason, rejected
+from pipeline.logs.automated import automated_rows
+from pipeline.logs.days import UNUSED, Days, cut_days
+from pipeline.settings.inputs import LogSettings
+from pipeline.tables import numbers, with_columns
+
+
+def clean_log(searches: pa.Table, settings: LogSettings) -> tuple[pa.Table, pa.Table, Days]:
+    """The kept rows, with no trace of their clients; the rejected rows; and the days.
+
+    Days are cut first, so that nothing on the held-out day decides what is learned.
+    """
+    log = searches.sort_by("time")
+    days = cut_days(log["time"], settings)
+    dropped = [rejected(log.filter(days.of_row == day), why) for day, why in UNUSED.items()]
+    log = with_columns(log, day=days.of_row, held_out=days.of_row == days.training)
+    log = log.filter(days.of_row >= 0)
+    human = np.ones(len(log), bool)
+    for reason, rows in automated_rows(log, settings).items():
+        dropped.append(rejected(log.filter(rows), reason))
+        human &= ~rows
+    kept = log.filter(human).drop_columns(["client", "by_address"])
+    _refuse_empty(kept, all_rejected(dropped))
+    return kept, all_rejected(dropped), days
+
+
+def normalize_log(log: pa.Table, language: str) -> tuple[pa.Table, pa.Table]:
+    """The queries with their terms, and the rows whose query has none."""
+    distinct = log["query"].combine_chunks().dictionary_encode()
+    terms = analyzer_for(language).analyze(distinct.dictionary).cast(pa.list_(pa.string()))
+    log = with_columns(log, terms=terms.take(distinct.indices))
+    empty = pc.equal(pc.list_value_length(log["terms"]), 0)
+    queries = log.filter(pc.invert(empty))
+    dropped = rejected(log.filter(empty), "the query has no words")
+    _refuse_empty(queries, dropped)
+    return queries.select(["time", "query", "terms", "count", "day", "held_out"]), dropped
+
+
+def _refuse_empty(kept: pa.Table, dropped: pa.Table) -> None:
+    held_out = numbers(kept, "held_out")
+    if held_out.all() or not held_out.any():
+        side = "the training days" if held_out.all() else "the held-out day"
+        raise InputError(
+            f"The log has no usable row on {side}. Most often: {commonest_reason(dropped)}."
+        )

@@ -1,0 +1,104 @@
+"""Telling a log file's format from its content, and reading it as records."""
+
+import re
+from collections.abc import Callable
+
+from pipeline.inputs.columns import Columns
+from pipeline.inputs.delimited import apparent_header, find_header
+from pipeline.inputs.json_lines import looks_like_json
+from pipeline.inputs.lines import Line, first_lines, read_lines
+from pipeline.inputs.records import Drop, Record, Records
+from pipeline.inputs.sources import Source
+from pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
+from pipeline.logs import access, solr
+from pipeline.logs.requests import NOT_A_SEARCH, request_query
+from pipeline.settings.inputs import LogSettings
+
+_USUAL = {
+    "query": "user_query query query_text search_query q search_term search_terms search_phrase "
+    "search_string search_text keyword keywords queries top_queries search query_string term "
+    "phrase پرس‌وجو پرس‌وجوها کوئری عبارت عبارت_جستجو جستجو",
+    "request": "request request_uri uri",
+    "time": "timestamp time datetime query_time time_iso8601 time_local ts created_at logged_at "
+    "searched_at event_time search_time time_utc زمان ساعت",
+    "date": "date day query_date search_date تاریخ روز",
+    "count": "count query_count search_count frequency freq searches total_searches occurrences "
+    "popularity_score popularity cnt n تعداد",
+    "user": "user_id uid user client_id anon_id visitor_id remote_user session_id session client "
+    "کاربر شناسه_کاربر",
+    "forwarded": "x_forwarded_for http_x_forwarded_for forwarded_for xff",
+    "address": "ip ip_address client_ip remote_addr remote_ip user_ip address آی‌پی",
+    "agent": "user_agent http_user_agent agent ua",
+    "status": "status status_code",
+    "action": "action_name",  # with query_id, the mark of a UBI event
+    "query_id": "query_id",
+}
+_NAMED = ("query", "time", "count", "user", "address", "agent")
+_ERROR_LOG = re.compile(r"\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] |\[\w{3} \w{3} [\d :.]+\] \[[\w:]+\] ")
+
+# A format of one record a line is one module, and one line here.
+_LINE_FORMATS: dict[str, Callable[[Line, LogSettings], Record | Drop]] = {
+    "access": access.parse_line,
+    "solr": solr.parse_line,
+    "lines": lambda line, _: Record(line.number, {"query": line.text}),
+    "errors": lambda line, _: Drop(line.number, "a server's error log", unreadable=False),
+}
+
+
+def log_columns(settings: LogSettings) -> Columns:
+    usual = {role: names.split(" ") for role, names in _USUAL.items()}
+    named = {role: [name] for role in _NAMED if (name := getattr(settings, f"{role}_column"))}
+    return Columns("log", usual, named, essential=("query", "request"))
+
+
+def detect_format(source: Source, settings: LogSettings) -> str:
+    if not settings.format and (binary := binary_table_format(source)):
+        return binary
+    if settings.format in ("parquet", "excel"):
+        return settings.format
+    if (lines := first_lines(source, settings.encoding)) is None:
+        return settings.format or TABLE_SUFFIXES.get(source.suffix, "binary")
+    filled = [line for line in lines[:200] if line.strip()]
+
+    def share(pattern: re.Pattern[str]) -> float:
+        return sum(bool(pattern.match(line[:20_000])) for line in filled) / max(1, len(filled))
+
+    if share(_ERROR_LOG) > 0.5:
+        return "errors"
+    if not filled or settings.format:
+        return settings.format if settings.format and filled else "lines"
+    if looks_like_json(filled):
+        return "json"
+    if share(access.LINE) > 0.1:
+        return "access"
+    if share(solr.LINE) > 0.1:
+        return "solr"
+    header = find_header(lines, log_columns(settings))
+    if header and (len(header.names) > 1 or lines[header.line - 1] == filled[0]):
+        return "csv"
+    tabular = apparent_header(filled) or (header and source.suffix in TABLE_SUFFIXES)
+    return "csv" if tabular or settings.query_column else "lines"
+
+
+def read_records(source: Source, format: str, settings: LogSettings) -> Records:
+    if format == "binary":
+        yield Drop(1, "not a query log: the file is not text", unreadable=False)
+    elif parse := _LINE_FORMATS.get(format):
+        for line in read_lines(source, settings.encoding):
+            if isinstance(line, Drop):
+                yield line
+            elif text := line.text.strip("\x00").strip():
+                yield parse(line._replace(text=text), settings)
+    else:
+        for record in read_rows(source, format, log_columns(settings), settings.encoding):
+            yield record if isinstance(record, Drop) else _with_query(record, settings)
+
+
+def _with_query(record: Record, settings: LogSettings) -> Record | Drop:
+    """An access log kept as a table has the query inside its request."""
+    if "query" in record.fields or "request" not in record.fields:
+        return record
+    query = request_query(record.fields["request"], settings.query_parameter)
+    if query is None:
+        return Drop(record.row, NOT_A_SEARCH, unreadable=False)
+    return Record(record.row, record.fields | {"query": query})

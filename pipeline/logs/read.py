@@ -1,0 +1,116 @@
+"""All the log's files as one table. A file is parsed once, whatever it is renamed to."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from pipeline.cache import Cache
+from pipeline.engines import Engine
+from pipeline.errors import InputError
+from pipeline.files import write_json
+from pipeline.inputs.rejected import all_rejected, commonest_reason, refuse_unreadable, rejected
+from pipeline.inputs.sources import Source
+from pipeline.inputs.tabular import TABLE_SUFFIXES
+from pipeline.logs.formats import detect_format
+from pipeline.logs.parse import parse_log
+from pipeline.logs.requests import NOT_A_SEARCH
+from pipeline.settings.inputs import LogSettings
+from pipeline.tables import read_table, with_columns, write_table
+
+
+@dataclass(frozen=True)
+class _File:
+    source: Source
+    format: str
+    searches: pa.Table
+    drops: pa.Table
+
+    @property
+    def timed(self) -> bool:
+        return bool(len(self.searches) > self.searches["time"].null_count)
+
+
+def read_log(
+    sources: Sequence[Source], settings: LogSettings, cache: Cache, engine: Engine
+) -> tuple[pa.Table, pa.Table]:
+    """The searches, with their `source`, and the rejected rows."""
+    # Addresses are too few to hide behind a plain hash, so the cache hashes them with a secret.
+    key = cache.entry("secret", lambda folder: write_json(folder / "secret", secrets.token_hex()))
+    secret = bytes.fromhex(json.loads((key / "secret").read_bytes()))
+    distinct = list({source.digest: source for source in reversed(sources)}.values())[::-1]
+    entries = list(engine.map(partial(_parse, settings, secret, cache), distinct))
+    cache.keep_only([key, *entries])
+    entry_of = {source.digest: entry for source, entry in zip(distinct, entries, strict=True)}
+    files = [_load(source, entry_of[source.digest]) for source in sources]
+    searches, dropped = [], []
+    for file, reason in zip(files, _reasons_to_skip(files), strict=True):
+        name = file.source.name
+        if not reason:
+            refuse_unreadable(name, len(file.searches), file.drops, settings)
+        drops, rows = (
+            with_columns(table, source=pa.repeat(name, len(table)))
+            for table in (file.drops, file.searches)
+        )
+        dropped += [rejected(drops, drops["reason"]), *([rejected(rows, reason)] if reason else [])]
+        searches.append(rows.slice(0, 0) if reason else rows)
+    table, lost = pa.concat_tables(searches), all_rejected(dropped)
+    if not len(table):
+        raise no_usable_row(sources[0].name if len(sources) == 1 else "The log", lost)
+    return table, lost
+
+
+def no_usable_row(name: str, dropped: pa.Table) -> InputError:
+    if not len(dropped):
+        return InputError(f"{name} has no rows.")
+    reason = commonest_reason(dropped)
+    hint = " Name the query's URL parameter with log.query_parameter." * (NOT_A_SEARCH in reason)
+    return InputError(f"{name} has no usable row. Most often: {reason}.{hint}")
+
+
+def _parse(settings: LogSettings, secret: bytes, cache: Cache, source: Source) -> Path:
+    def write(folder: Path) -> None:
+        with source.unchanged():
+            format = detect_format(source, settings)
+            searches, drops = parse_log(source, format, settings, secret)
+        write_table(searches, folder / "searches.parquet")
+        write_table(drops, folder / "drops.parquet")
+        write_json(folder / "format", format)
+
+    reading = asdict(replace(settings, max_unreadable=0, held_out_day=""))
+    return cache.entry([source.digest, reading, secret.hex()], write)
+
+
+def _load(source: Source, entry: Path) -> _File:
+    tables = (read_table(entry / name) for name in ("searches.parquet", "drops.parquet"))
+    return _File(source, json.loads((entry / "format").read_bytes()), *tables)
+
+
+def _reasons_to_skip(files: list[_File]) -> list[str | None]:
+    """Why each file's searches are not to count, if they are not."""
+    reasons: list[str | None] = [None] * len(files)
+    timed = next((file for file in files if file.timed), None)
+    earlier: dict[object, list[_File]] = {}
+    for at, file in sorted(enumerate(files), key=lambda item: -len(item[1].searches)):
+        if not len(file.searches):
+            continue
+        if timed and not file.timed:
+            if file.format != "lines" or file.source.suffix in TABLE_SUFFIXES:
+                raise InputError(
+                    f"{file.source.name} has no times, and {timed.source.name} has. "
+                    "Move one out of the log, or name the column with log.time_column."
+                )
+            reasons[at] = "not a query log: plain text among files with times"
+            continue
+        # A copy that logrotate left behind repeats another file, or the start of it.
+        alike = earlier.setdefault(tuple(file.searches.slice(0, 1).to_pylist()[0].values()), [])
+        for other in alike:
+            start = other.searches.slice(0, len(file.searches)) if timed else other.searches
+            if start.equals(file.searches):
+                reasons[at] = f"already read in {other.source.name}"
+        alike += [] if reasons[at] else [file]
+    return reasons

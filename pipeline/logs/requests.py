@@ -1,0 +1,41 @@
+"""The query in a URL's parameters, however it was escaped."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import unquote_to_bytes
+
+from pipeline.inputs.encoding import narrow_encoding
+
+NOT_A_SEARCH = "not a search"
+
+_SERVER_ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])')
+_SCRIPT_ESCAPE = re.compile(r"%u([0-9A-Fa-f]{4})")
+
+
+def parameter(parameters: str, names: Sequence[str]) -> str | None:
+    """The value of the first of `names` in `a=1&b=2`, or None."""
+    pairs = [pair.partition("=") for pair in parameters.split("&")]
+    for name in names:
+        for key, _, value in pairs:
+            if key == name or ("%" in key and _unescape(key) == name):
+                return _unescape(value)
+    return None
+
+
+def request_query(request: str, names: Sequence[str]) -> str | None:
+    """The query of a URL, or of a request line such as `GET /?q=x HTTP/1.1`."""
+    parameters = request.partition("?")[2]
+    return parameter(parameters.rpartition(" HTTP/")[0] or parameters, names)
+
+
+def _unescape(value: str) -> str:
+    value = value.replace("+", " ")
+    if "%" not in value and "\\" not in value:
+        return value
+    value = _SERVER_ESCAPE.sub(lambda found: found[2] or f"%{found[1]}", value)
+    data = unquote_to_bytes(value.encode(errors="surrogateescape"))
+    # Old pages in windows-1256 send their forms in it.
+    legacy = narrow_encoding(data) == "cp1256"
+    text = data.decode("cp1256" if legacy else "utf-8", "tarazu.mark")
+    text = _SCRIPT_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "tarazu.mark")

@@ -1,0 +1,142 @@
+"""The sections that say how to read the inputs: [documents], [cluster], [log] and [analysis]."""
+
+import codecs
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from pipeline.errors import InputError
+from pipeline.settings.section import Section, setting
+
+_TABLES = ("parquet", "excel", "json", "csv")
+
+
+@dataclass(frozen=True)
+class FileSettings(Section):
+    """What the readers of documents and of logs have in common."""
+
+    encoding: str = setting("", "The files' character encoding. Empty: tell it from the content.")
+    date_order: str | None = setting(
+        None,
+        "How to read dates such as 03/04/2024. Empty: tell it from the file, or stop.",
+        choices=("dmy", "mdy", "ymd"),
+    )
+    max_unreadable: float = setting(
+        0.05, "Stop when more than this share of a file is unreadable.", at_least=0, at_most=1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except (LookupError, ValueError):
+            raise InputError(
+                f"{self.section}.encoding must be a name such as utf-8 or windows-1256, "
+                f"not {self.encoding!r}"
+            ) from None
+
+
+@dataclass(frozen=True)
+class DocumentSettings(FileSettings):
+    """How to read the documents. A column left empty is found by its usual names."""
+
+    section = "documents"
+
+    format: str | None = setting(
+        None,
+        "The files' format. Empty: tell it from the content.",
+        choices=(*_TABLES, "warc", "html", "text"),
+    )
+    id_column: str = setting("", "The column of ids.")
+    url_column: str = setting("", "The column of URLs.")
+    title_column: str = setting("", "The column of titles.")
+    text_column: tuple[str, ...] = setting((), "The column of text, or several to join.")
+    time_column: str = setting("", "The column that says when a document last changed.")
+    shard_column: str = setting("", "The column that says which shard holds a document now.")
+
+
+@dataclass(frozen=True)
+class ClusterSettings(Section):
+    """The index that an OpenSearch or Elasticsearch dump came from."""
+
+    section = "cluster"
+
+    index_file: str = setting(
+        "", "A file with the reply to GET /INDEX, which gives the settings below.", file=True
+    )
+    shards: int | None = setting(
+        None, "The index's number_of_shards. Empty: placement.shards.", at_least=1, at_most=1024
+    )
+    routing_shards: int | None = setting(
+        None,
+        "Its number_of_routing_shards. Empty: the engine's default. For an index made by "
+        "Elasticsearch 9.4 or later, give the number of shards.",
+        at_least=1,
+        at_most=2**30,
+    )
+
+
+@dataclass(frozen=True)
+class LogSettings(FileSettings):
+    """How to read and clean the query log. A column left empty is found by its usual names."""
+
+    section = "log"
+
+    format: str | None = setting(
+        None,
+        "The files' format. Empty: tell it from the content.",
+        choices=(*_TABLES, "access", "solr", "lines"),
+    )
+    query_column: str = setting("", "The column of queries.")
+    time_column: str = setting("", "The column of times or dates.")
+    count_column: str = setting("", "The column that says how often a row's query was asked.")
+    user_column: str = setting("", "The column of user ids.")
+    address_column: str = setting("", "The column of client addresses.")
+    agent_column: str = setting("", "The column of user agents.")
+    query_parameter: tuple[str, ...] = setting(
+        ("q", "query"), "The URL parameter that holds the query; the first present counts."
+    )
+    text_fields: tuple[str, ...] = setting(
+        (), "Fields for which a Solr query `field:words` is a person's search for those words."
+    )
+    timezone: str = setting("UTC", "The zone in which days are cut, and of times that name none.")
+    held_out_day: str = setting("", "The day to evaluate on. Empty: the last whole day.")
+    whole_day_share: float = setting(
+        0.5, "A day is whole with this share of the median day's rows.", at_least=0, at_most=1
+    )
+    training_days: int = setting(30, "The most days to learn from.", at_least=1, at_most=3660)
+    parts: int = setting(
+        5, "Parts that stand for days in a log of one day or no times.", at_least=2, at_most=1000
+    )
+    drop_robots: bool = setting(True, "Drop rows whose user agent is a known robot's.")
+    drop_automated: bool = setting(True, "Drop clients that break the two rules below.")
+    # One query every two seconds, kept up for a minute, is past what a person types and reads.
+    max_queries: int = setting(30, "The most queries a person sends in rate_seconds.", at_least=1)
+    rate_seconds: float = setting(60.0, "The window of max_queries.", above=0, at_most=86400)
+    # Paging repeats a query, but seldom past the tenth page.
+    max_repeats: int = setting(
+        10, "The most times a person sends one query in repeat_seconds.", at_least=1
+    )
+    repeat_seconds: float = setting(300.0, "The window of max_repeats.", above=0, at_most=86400)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise InputError(
+                f"log.timezone must be a zone such as Asia/Tehran, not {self.timezone!r}"
+            ) from None
+
+
+@dataclass(frozen=True)
+class AnalysisSettings(Section):
+    """How text becomes terms."""
+
+    section = "analysis"
+
+    language: str = setting(
+        "fa", "fa for Persian; en for any script that spaces its words.", choices=("fa", "en")
+    )
+    stop_words: str = setting(
+        "", "A file of stop words, one a line. Empty: the language's own.", file=True
+    )

@@ -1,0 +1,46 @@
+"""Parquet in and out, with the options that suit this project's tables."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.arrays import Array
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Text seldom repeats, and its minimum and maximum tell nobody anything.
+    plain = [name for name in table.column_names if name not in ("text", "title", "engine_source")]
+    options = {"use_dictionary": plain, "write_statistics": plain}
+    pq.write_table(table.combine_chunks(), path, compression="zstd", **options)
+
+
+def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    """A Parquet file, or a folder of parts in the order of their names."""
+    tables = []
+    for part in parts_of(path):
+        with pq.ParquetFile(part) as file:
+            tables.append(file.read(columns))
+    return pa.concat_tables(tables)
+
+
+def parts_of(path: Path) -> list[Path]:
+    return sorted(path.glob("*.parquet")) if path.is_dir() else [path]
+
+
+def part_name(number: int) -> str:
+    return f"part-{number:06}.parquet"
+
+
+def numbers(table: pa.Table, name: str, null: int | None = None) -> Array:
+    """A column as a NumPy array, with `null` in place of nulls."""
+    column = table[name] if null is None else table[name].fill_null(null)
+    values: Array = column.to_numpy()
+    return values
+
+
+def with_columns(table: pa.Table, **columns: object) -> pa.Table:
+    """`table` with columns added, or replaced where it has them."""
+    return pa.table({name: table[name] for name in table.column_names} | columns)
