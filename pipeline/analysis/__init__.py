@@ -1,0 +1,1 @@
+"""Text to terms. Documents and queries go through the same analyzer."""

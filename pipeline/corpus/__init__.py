@@ -1,0 +1,1 @@
+"""The corpus as terms: packs of analyzed documents, and the passes that read them."""

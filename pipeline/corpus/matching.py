@@ -1,0 +1,143 @@
+"""Which of many queries a document matches, found from the document's side.
+
+Each query is filed under its rarest term. A document looks only at the queries filed under its
+own terms, so the matrix of documents by queries is never built.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.arrays import Array, offsets_of, row_numbers, select_rows
+from pipeline.corpus.bags import Bags, read_bags
+from pipeline.corpus.packs import Block, Corpus
+from pipeline.engines import Engine
+from pipeline.kernels import kernel
+
+
+class Filed(NamedTuple):
+    """Queries, numbered in the order of their filing."""
+
+    starts: Array  # by term: where its queries start
+    second: Array  # by query: its second rarest term, or the number of terms if it has none
+    offsets: Array  # by query: where its further terms start
+    further: Array
+
+
+def file_queries(offsets: Array, terms: Array, df: Array) -> tuple[Filed, Array]:
+    """File queries of distinct terms. Also returns each filed query's original number."""
+    terms = terms[np.lexsort((terms, df[terms], row_numbers(offsets)))]
+    lengths = np.diff(offsets)
+    rarest = terms[offsets[:-1]]
+    second = np.where(lengths > 1, terms[np.minimum(offsets[:-1] + 1, len(terms) - 1)], len(df))
+    order = np.lexsort((second, rarest))
+    bounds, at = select_rows(offsets, order)
+    further = at[np.arange(len(at)) - np.repeat(bounds[:-1], lengths[order]) >= 2]
+    filed = Filed(
+        offsets_of(np.bincount(rarest, minlength=len(df))),
+        second[order].astype(np.uint32),
+        offsets_of(np.maximum(lengths[order] - 2, 0)),
+        terms[further].astype(np.uint32),
+    )
+    return filed, order
+
+
+class Matches(NamedTuple):
+    """Room for one document's matches."""
+
+    held: Array  # by term: its frequency in the document
+    queries: Array
+    tf: Array  # summed over the query's terms
+
+
+@kernel
+def room_for(filed: Filed) -> Matches:
+    size = len(filed.second) + 1
+    held = np.zeros(len(filed.starts), np.int32)
+    return Matches(held, np.empty(size, np.uint32), np.empty(size, np.int32))
+
+
+@kernel
+def match(bags: Bags, document: int, filed: Filed, found: Matches) -> int:
+    """Fill `found` with a document's matches, and return their number."""
+    held, queries, tf = found
+    first, last = bags.offsets[document], bags.offsets[document + 1]
+    for at in range(first, last):
+        held[np.uint32(bags.terms[at])] = bags.tf[at]
+    held[-1] = -1  # stands for the second term of a query of one
+    candidates = np.uint64(0)
+    for at in range(first, last):
+        term, frequency = np.uint32(bags.terms[at]), bags.tf[at]
+        # Unsigned indices spare numba its test for negative ones.
+        for query in range(np.uint64(filed.starts[term]), np.uint64(filed.starts[term + 1])):
+            other = held[filed.second[query]]
+            queries[candidates], tf[candidates] = query, frequency + max(other, 0)
+            candidates += np.uint64(other != 0)
+    count = np.uint64(0)
+    for at in range(candidates):
+        query, total, whole = queries[at], tf[at], True
+        for further in range(np.uint64(filed.offsets[query]), np.uint64(filed.offsets[query + 1])):
+            other = held[filed.further[further]]
+            total += other
+            whole &= other != 0
+        queries[count], tf[count] = query, total
+        count += np.uint64(whole)
+    for at in range(first, last):
+        held[np.uint32(bags.terms[at])] = 0
+    return int(count)
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Filed queries, with the vocabulary that their term numbers refer to."""
+
+    vocabulary: pa.Array
+    filed: Filed
+
+    def __len__(self) -> int:
+        return len(self.filed.second)
+
+
+def shard_loads(
+    corpus: Corpus, queries: Queries, plans: Array, shards: int, engine: Engine
+) -> tuple[Array, Array]:
+    """Hits and summed term frequencies, by query, plan and shard.
+
+    `plans` has a row for each document and a column for each plan: its shard, or -1 for none.
+    """
+    # A job returns a large array, so each takes many blocks. Sums of integers have no order.
+    count = min(len(corpus.blocks), 2 * engine.workers)
+    jobs = [[(b, plans[b.documents]) for b in corpus.blocks[at::count]] for at in range(count)]
+    total = np.zeros((len(queries), plans.shape[1], shards, 2), np.int64)
+    for loads in engine.map(partial(_tally_blocks, queries, shards), jobs):
+        total += loads
+    return total[..., 0], total[..., 1]
+
+
+def _tally_blocks(queries: Queries, shards: int, blocks: Sequence[tuple[Block, Array]]) -> Array:
+    plans = blocks[0][1].shape[1]
+    loads = np.zeros((len(queries), plans, shards, 2), np.int64)
+    for block, placed in blocks:
+        # Both counts share a word, which halves the writes. A block has under 2**24 documents.
+        both = np.zeros((len(queries), plans * shards), np.int64)
+        cells = np.where(placed < 0, -1, placed + shards * np.arange(plans)).astype(np.int32)
+        _tally(read_bags(block, queries.vocabulary), queries.filed, cells, both)
+        both = both.reshape(loads.shape[:3])
+        loads[..., 0] += both & (2**24 - 1)
+        loads[..., 1] += both >> 24
+    return loads
+
+
+@kernel
+def _tally(bags: Bags, filed: Filed, cells: Array, both: Array) -> None:
+    found = room_for(filed)
+    for document in range(len(cells)):
+        own = cells[document][cells[document] >= 0].astype(np.uint32)
+        for at in range(match(bags, document, filed, found) if len(own) else 0):
+            query, value = found.queries[at], (np.int64(found.tf[at]) << 24) + 1
+            for cell in own:
+                both[query, cell] += value
