@@ -1,0 +1,1 @@
+"""How well a plan balances the held-out queries."""

@@ -1,0 +1,95 @@
+"""The held-out queries, and what each of them asks of each shard under several plans."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.arrays import Array
+from pipeline.corpus.bags import document_frequencies
+from pipeline.corpus.matching import Queries, file_queries, shard_loads
+from pipeline.corpus.packs import Corpus
+from pipeline.engines import Engine
+from pipeline.evaluation import measures
+from pipeline.logs.distinct import DistinctQueries, training_rows
+
+_SAMPLE_BLOCKS = 4
+_CELLS = 1 << 24  # queries × plans × shards in one pass: 256 MB of counts
+
+
+@dataclass(frozen=True)
+class Load:
+    """One plan's hits and summed term frequencies, by query and shard."""
+
+    hits: Array
+    tf: Array
+    counts: Array
+
+    @property
+    def df_by_shard(self) -> Array:
+        return np.asarray(self.counts @ self.hits)
+
+    @property
+    def tf_by_shard(self) -> Array:
+        return np.asarray(self.counts @ self.tf)
+
+    def measures(self) -> dict[str, float]:
+        df, tf = self.df_by_shard, self.tf_by_shard
+        return {
+            "df_std": float(df.std()),
+            "tf_std": float(tf.std()),
+            "df_cv": float(measures.cv(df)),
+            "tf_cv": float(measures.cv(tf)),
+            **self.stragglers(),
+            "df_peak": float(measures.peak(df)),
+        }
+
+    def stragglers(self, among: Array | None = None, prefix: str = "") -> dict[str, float]:
+        counts = self.counts if among is None else self.counts * among
+        return {
+            f"{prefix}straggler": measures.straggler(self.hits, counts),
+            f"{prefix}straggler_floor": measures.straggler_floor(self.hits, counts),
+        }
+
+
+class HeldOut:
+    def __init__(self, queries: pa.Table, corpus: Corpus, engine: Engine) -> None:
+        self.rows = queries.filter(queries["held_out"])
+        self.queries = DistinctQueries.of(self.rows)
+        seen = DistinctQueries.of(training_rows(queries)).texts()
+        self.unseen = ~np.asarray(pc.is_in(self.queries.texts(), seen))
+        self.corpus, self._engine = corpus, engine
+        # Which term a query is filed under changes the speed alone, so a rough df will do.
+        vocabulary = self.queries.vocabulary
+        df = document_frequencies(corpus.blocks[:_SAMPLE_BLOCKS], vocabulary, engine)
+        filed, order = file_queries(self.queries.offsets, self.queries.terms, df)
+        self._filed, self._unfile = Queries(vocabulary, filed), np.argsort(order)
+
+    def loads(self, plans: Mapping[str, Array], shards: int) -> dict[str, Load]:
+        names, loads = list(plans), {}
+        step = max(1, _CELLS // (len(self.queries) * shards))
+        for batch in (names[at : at + step] for at in range(0, len(names), step)):
+            columns = np.column_stack([plans[name] for name in batch]).astype(np.int16)
+            hits, tf = shard_loads(self.corpus, self._filed, columns, shards, self._engine)
+            for at, name in enumerate(batch):
+                loads[name] = Load(
+                    hits[self._unfile, at], tf[self._unfile, at], self.queries.counts
+                )
+        return loads
+
+    def by_hour(self, zone: str) -> tuple[Array, Array] | None:
+        """The hours that have queries, and each query's count in each; None without times."""
+        from scipy.sparse import coo_array
+
+        from pipeline.inputs.times import DAY, local_micros
+
+        if self.rows["time"].null_count:
+            return None
+        since_midnight = local_micros(self.rows["time"], zone) % DAY
+        if not since_midnight.any():  # dates alone
+            return None
+        hours, hour = np.unique(since_midnight * 24 // DAY, return_inverse=True)
+        cells = (self.rows["count"].to_numpy(), (hour, self.queries.of_row))
+        return hours, coo_array(cells, (len(hours), len(self.queries))).toarray()

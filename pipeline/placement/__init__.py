@@ -1,0 +1,1 @@
+"""Which shard holds each document. `strategies.py` lists the ways to decide."""

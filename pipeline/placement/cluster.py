@@ -1,0 +1,64 @@
+"""The user's own cluster, from a `shard` column or from a dump's routing values."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.errors import InputError
+from pipeline.inputs.lines import read_text
+from pipeline.inputs.sources import Source
+from pipeline.placement.routing import route
+from pipeline.settings.inputs import ClusterSettings
+
+
+def index_layout(source: Source) -> dict[str, int]:
+    """`shards`, and `routing_shards` if stated, from an engine's description of one index."""
+    try:
+        found = list(_leaves(json.loads(read_text(source))))
+        values = {
+            name: {int(value) for key, value in found if key.split(".")[-1] in keys}
+            for name, keys in (
+                ("shards", ["number_of_shards"]),
+                ("routing_shards", ["number_of_routing_shards", "routing_num_shards"]),
+                ("partitions", ["routing_partition_size"]),
+            )
+        }
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{source.name} is not an index's settings in JSON: {error}.") from None
+    if len(values["shards"]) != 1 or len(values["routing_shards"]) > 1:
+        raise InputError(f"{source.name} must give the number_of_shards of exactly one index.")
+    if values.pop("partitions") - {1}:
+        raise InputError(f"{source.name}: an index with routing_partition_size is not supported.")
+    return {name: number for name, numbers in values.items() for number in numbers}
+
+
+def _leaves(value: Any, key: str = "") -> Any:
+    if not isinstance(value, dict):
+        yield key, value
+    else:
+        for name, item in value.items():
+            if name not in ("defaults", "mappings"):
+                yield from _leaves(item, name)
+
+
+def stated_layout(settings: ClusterSettings, beside_dump: dict[str, int]) -> dict[str, int]:
+    """What is known of the index: the settings outrank its file, and that one found by the dump."""
+    named = index_layout(Source.of(Path(settings.index_file))) if settings.index_file else None
+    given = {"shards": settings.shards, "routing_shards": settings.routing_shards}
+    return (named or beside_dump) | {name: value for name, value in given.items() if value}
+
+
+def present_shards(catalog: pa.Table, shards: int, routing_shards: int | None) -> pa.Table:
+    """`doc_id, shard` for the documents that the cluster holds."""
+    if not 1 <= shards <= 1024 or (routing_shards or shards) % shards:
+        raise InputError(
+            f"The cluster's {routing_shards} routing shards are no multiple of its {shards} shards."
+        )
+    shard = catalog["shard"].combine_chunks()
+    routed = pc.is_valid(catalog["routing"]).combine_chunks()
+    values = route(catalog["routing"].drop_null().to_pylist(), shards, routing_shards)
+    shard = pc.replace_with_mask(shard, routed, pa.array(values, pa.int32()))
+    return pa.table({"doc_id": catalog["doc_id"], "shard": shard}).drop_null()

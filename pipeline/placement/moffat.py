@@ -1,0 +1,14 @@
+"""`moffat`, adapted from Moffat, Webber and Zobel (2006).
+
+A document's load is Σ count(t)·df(t) over its distinct terms. It goes to the least loaded shard.
+"""
+
+from pipeline.arrays import Array
+from pipeline.placement.least_loaded import extend
+from pipeline.placement.problem import Problem
+from pipeline.tables import numbers
+
+
+def place(problem: Problem, start: Array) -> Array:
+    load = numbers(problem.weights, "moffat_load")
+    return extend(start, problem.arrivals(start), load, problem.totals(start, load))

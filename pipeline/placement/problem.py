@@ -1,0 +1,56 @@
+"""What a strategy may know. Held-out queries are not part of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.arrays import Array
+from pipeline.corpus.packs import Corpus
+from pipeline.engines import Engine
+from pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from pipeline.placement.profile.workload import Workload
+
+UNPLACED = -1
+
+
+@dataclass(frozen=True)
+class Problem:
+    corpus: Corpus
+    weights: pa.Table  # a row for each document
+    training: pa.Table  # the training days' queries
+    shards: int
+    settings: Settings
+    engine: Engine
+    scratch: Path
+    routing_shards: int | None = None
+    # A trial shuffles the input, salts the ids and jitters the sizes. A real build has none.
+    trial: int | None = None
+
+    def unplaced(self) -> Array:
+        return np.full(len(self.corpus), UNPLACED, np.int32)
+
+    def arrivals(self, start: Array) -> Array:
+        """The documents that `start` leaves unplaced, in the order in which they come."""
+        documents = np.flatnonzero(start == UNPLACED)
+        return documents if self.trial is None else self.random().permutation(documents)
+
+    def totals(self, plan: Array, amounts: Array) -> Array:
+        """The sum of `amounts` on each shard."""
+        placed = plan != UNPLACED
+        return np.bincount(plan[placed], amounts[placed], self.shards)
+
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.trial)
+
+    @cached_property
+    def workload(self) -> "Workload":
+        """What `profile` learns from the training queries, kept since it plans several times."""
+        from pipeline.placement.profile.workload import learn_workload
+
+        return learn_workload(self)

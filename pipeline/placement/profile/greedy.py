@@ -1,0 +1,96 @@
+"""Placing new documents: largest first, each where it costs least, and then a few passes more.
+
+A large corpus goes in rounds. In each, several lanes place a partition at once. A lane starts
+from its share of the loads so far, so that together the lanes correct an imbalance just once.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.arrays import Array, groups_of
+from pipeline.placement.problem import UNPLACED, Problem
+from pipeline.placement.profile.costs import SIZES, Documents, Loads, Model
+from pipeline.placement.profile.limits import breach, limits
+from pipeline.placement.profile.loads import loads_of, relative
+from pipeline.placement.profile.passes import exchange, place_in_turn, refine
+from pipeline.placement.profile.workload import Stored
+
+_TRIAL_JITTER = 0.1
+_PARTNER_NOISE = 0.2
+_MENDING_TRIES = 12
+
+
+@dataclass(frozen=True)
+class _Lane:
+    documents: Stored
+    model: Model
+    loads: Loads
+    passes: int
+
+
+def place(problem: Problem, start: Array) -> Array:
+    plan, new = start.copy(), np.flatnonzero(start == UNPLACED)
+    if not len(new):
+        return plan
+    settings, workload = problem.settings.profile, problem.workload
+    size = workload.documents.bags.length[new].astype(float)  # its distinct queried terms
+    if problem.trial is not None:
+        size *= 1 + _TRIAL_JITTER * problem.random().uniform(-1, 1, len(new))
+    new = new[np.argsort(-size, kind="stable")]
+
+    partitions = -(-len(new) // settings.partition)
+    lanes = min(settings.lanes, partitions)
+    passes = settings.passes // partitions  # chance imbalance shrinks as the corpus grows
+    loads = loads_of(problem, start)
+    by_query, dense = loads.by_query, loads.dense
+    for batch in np.array_split(new, -(-partitions // lanes)):
+        members, jobs = [batch[lane::lanes] for lane in range(lanes)], []
+        for documents in map(workload.documents.select, members):
+            total = dense[:SIZES].sum(axis=1) / lanes + documents.sizes.sum(axis=0)
+            share = Loads(by_query / lanes, dense / lanes, *limits(total, problem.shards, settings))
+            jobs.append(_Lane(documents, workload.model, share, passes))
+        by_query, dense = np.zeros_like(by_query), np.zeros_like(dense)
+        for at, (shard, after) in zip(members, problem.engine.map(_place_lane, jobs), strict=True):
+            plan[at] = shard
+            by_query, dense = by_query + after.by_query, dense + after.dense
+        by_query = relative(by_query)
+    return plan
+
+
+def _place_lane(lane: _Lane) -> tuple[Array, Loads]:
+    documents = lane.documents.load(np.full(len(lane.documents.sizes), UNPLACED))
+    model, loads = lane.model, Loads(*(array.copy() for array in lane.loads))
+    random = np.random.RandomState(0)  # whose stream, unlike a Generator's, never changes
+    place_in_turn(documents, model, loads)
+    _mend(documents, model, loads, random)
+    for _ in range(lane.passes):
+        # Single moves are soon stuck, since each upsets two shards' totals. Trades are not.
+        likeness = np.diff(documents.bags.offsets) * random.uniform(
+            1, 1 + 2 * _PARTNER_NOISE, len(documents.shard)
+        )
+        exchange(documents, _partners(documents, likeness, loads), model, loads)
+        refine(documents, model, loads, False)
+    return documents.shard, loads
+
+
+def _mend(documents: Documents, model: Model, loads: Loads, random: np.random.RandomState) -> None:
+    """Bring shards within the limits, as far as moving these documents can."""
+    before = np.inf
+    for _ in range(_MENDING_TRIES):
+        refine(documents, model, loads, True)
+        now = breach(loads.dense[:SIZES], loads.low, loads.high)
+        if not 0 < now < before:
+            return
+        before = now
+        # A shard can be full by size and short by count. Then it must trade large for small.
+        anyone = random.uniform(size=len(documents.shard))
+        exchange(documents, _partners(documents, anyone, loads), model, loads)
+
+
+def _partners(documents: Documents, likeness: Array, loads: Loads) -> Array:
+    """Groups of one document from each shard, of the same rank there; -1 where a shard has none."""
+    groups = np.full((np.bincount(documents.shard).max(), loads.dense.shape[1]), -1)
+    for shard, members in groups_of(documents.shard):
+        groups[: len(members), shard] = members[np.argsort(-likeness[members], kind="stable")]
+    return groups

@@ -1,0 +1,44 @@
+"""The hard limits: a shard's count of documents, and its size in terms and in bytes."""
+
+from typing import Any
+
+import numpy as np
+
+from pipeline.arrays import Array
+from pipeline.corpus.packs import Corpus
+from pipeline.placement.problem import Problem
+from pipeline.settings.placement import ProfileSettings
+from pipeline.tables import numbers
+
+
+def sizes_of(corpus: Corpus) -> Array:
+    return np.column_stack([np.ones(len(corpus)), corpus.lengths, numbers(corpus.table, "size")])
+
+
+def limits(total: Array, shards: int, settings: ProfileSettings) -> tuple[Array, Array]:
+    """The least and the most that a shard may hold of `total`."""
+    mean = total / shards
+    tolerance = np.array([settings.count_tolerance, *[settings.size_tolerance] * 2])
+    low, high = mean * (1 - tolerance), mean * (1 + tolerance)
+    # Documents are whole: the counts on either side of the mean are always allowed.
+    low[0], high[0] = min(low[0], np.floor(mean[0])), max(high[0], np.ceil(mean[0]))
+    return low, high
+
+
+def breach(held: Array, low: Array, high: Array) -> float:
+    """How far shards, with `held[size, shard]`, are outside the limits in all."""
+    outside = np.maximum(0, np.maximum(held.T - high, low - held.T))
+    return float((outside / np.maximum(high, 1)).sum())
+
+
+def spread(problem: Problem, plan: Array) -> dict[str, Any]:
+    """The furthest that any shard is from the mean, and whether all are within the limits."""
+    held = np.array([problem.totals(plan, amounts) for amounts in sizes_of(problem.corpus).T])
+    mean = held.mean(axis=1, keepdims=True)
+    furthest = (np.abs(held - mean) / np.maximum(mean, 1e-9)).max(axis=1)
+    low, high = limits(held.sum(axis=1), problem.shards, problem.settings.profile)
+    return {
+        "count_spread": float(furthest[0]),
+        "size_spread": float(furthest[1:].max()),
+        "within_limits": breach(held, low, high) < 1e-9,
+    }

@@ -1,0 +1,80 @@
+"""The moves that gain most, in order, so that any budget takes the first of them."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pipeline.arrays import Array
+from pipeline.placement.problem import Problem
+from pipeline.placement.profile.costs import Loads, Model
+from pipeline.placement.profile.loads import loads_of
+from pipeline.placement.profile.passes import gains, move_best
+from pipeline.placement.profile.workload import Stored
+
+# Gains are found anew several times, since a move can also raise another's gain.
+_MOST_SWEEPS = 16
+_PRICINGS = 600_000
+
+
+@dataclass(frozen=True)
+class Moves:
+    documents: Array
+    shards: Array
+
+    def applied(self, plan: Array, budget: int) -> Array:
+        moved = plan.copy()
+        moved[self.documents[:budget]] = self.shards[:budget]
+        return moved
+
+
+@dataclass(frozen=True)
+class _Market:
+    """What a move is priced by."""
+
+    model: Model
+    loads: Loads
+    least_gain: float
+    mend: float  # the gain for bringing a shard one whole share nearer to its limits
+
+
+def best_moves(problem: Problem, plan: Array, movable: Array, budget: int) -> Moves:
+    pool = np.flatnonzero(movable)
+    if not budget or not len(pool):
+        return Moves(pool[:0], pool[:0])
+    settings, stored = problem.settings.profile, problem.workload.documents
+    # A mean document that mends a limit is always worth moving, but not before better moves.
+    mend = 2 * max(settings.min_gain, 0.5) * len(plan) / problem.shards
+    market = _Market(problem.workload.model, loads_of(problem, plan), settings.min_gain, mend)
+    if len(pool) > max(settings.partition, 3 * budget):
+        # Too many to hold: take the best by their first gain, and a cross-section for later.
+        parts = np.array_split(pool, -(-len(pool) // settings.partition))
+        jobs = [(stored.select(part), plan[part]) for part in parts]
+        first = np.concatenate(list(problem.engine.map(partial(_first_gains, market), jobs)))
+        half = max(settings.partition // 2, budget)
+        best = np.argsort(-first, kind="stable")[:half]
+        pool = np.union1d(pool[best], pool[:: len(pool) // half])
+    job = stored.select(pool), plan[pool]
+    [(order, shards)] = problem.engine.map(partial(_choose, market, budget), [job])
+    return Moves(pool[order], shards)
+
+
+def _first_gains(market: _Market, job: tuple[Stored, Array]) -> Array:
+    documents = job[0].load(job[1])
+    return gains(documents, market.model, market.loads, market.mend)
+
+
+def _choose(market: _Market, budget: int, job: tuple[Stored, Array]) -> tuple[Array, Array]:
+    documents = job[0].load(job[1])
+    model, loads = market.model, Loads(*(array.copy() for array in market.loads))
+    sweeps = int(np.clip(_PRICINGS // len(documents.shard), 2, _MOST_SWEEPS))
+    moved = np.zeros(0, np.int64)
+    for sweep in range(1, sweeps + 1):
+        hoped = gains(documents, model, loads, market.mend)
+        hoped[moved] = 0
+        quota = -(-budget * sweep // sweeps) - len(moved)
+        more = move_best(documents, model, loads, hoped, quota, market.least_gain, market.mend)
+        if quota and not len(more):
+            break
+        moved = np.append(moved, more)
+    return moved, documents.shard[moved]

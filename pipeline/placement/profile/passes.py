@@ -1,0 +1,140 @@
+"""The compiled loops that place, trade and move documents by their costs."""
+
+import heapq
+
+import numpy as np
+
+from pipeline.arrays import Array
+from pipeline.kernels import kernel
+from pipeline.placement.profile.costs import (
+    FORBIDDEN,
+    SIZES,
+    Documents,
+    Loads,
+    Model,
+    best_move,
+    breach_by,
+    cost_on_shards,
+    price,
+    put,
+    vectorize,
+    work_for,
+)
+
+_SMALL = 0.7  # the smaller of the documents still to come, against their mean
+_NEARLY_BEST = 0.8
+
+
+@kernel
+def place_in_turn(documents: Documents, model: Model, loads: Loads) -> None:
+    """Put each document, largest first, on its cheapest shard that has room."""
+    work = work_for(model, loads)
+    left = documents.sizes.sum(axis=0)
+    claim = np.empty(SIZES)
+    for number in range(len(documents.shard)):
+        matches = price(documents, number, model, loads, work)
+        for shard in range(len(work.cost)):
+            # A shard with one huge document must keep room for the count that it still needs.
+            needed = max(loads.low[0] - loads.dense[0, shard] - 1, 0.0)
+            for entry in range(SIZES):
+                small = _SMALL * left[entry] / left[0]
+                claim[entry] = documents.sizes[number, entry] + needed * small
+                if entry and loads.dense[entry, shard] + claim[entry] > loads.high[entry]:
+                    work.cost[shard] += FORBIDDEN * 1e-4
+            work.cost[shard] += FORBIDDEN * breach_by(
+                loads, shard, documents.sizes[number], 1, False
+            )
+        put(documents, number, int(np.argmin(work.cost)), matches, loads, work)
+        left -= documents.sizes[number]
+
+
+@kernel
+def exchange(documents: Documents, groups: Array, model: Model, loads: Loads) -> None:
+    """Let each group, of at most one document a shard, trade places to its best advantage."""
+    shards = groups.shape[1]
+    works = [work_for(model, loads) for _ in range(shards)]
+    matches = np.zeros(shards, np.int64)
+    cost = np.zeros((shards, shards))
+    for group in groups:
+        members = group[group >= 0]
+        size = len(members)
+        home = documents.shard[members]
+        for at, number in enumerate(members):
+            matches[at] = vectorize(documents, number, model, works[at])
+            put(documents, number, -1, matches[at], loads, works[at])
+        for at, number in enumerate(members):
+            cost_on_shards(documents, number, matches[at], model, loads, works[at])
+            for seat in range(size):
+                breach = breach_by(loads, home[seat], documents.sizes[number], 1, True)
+                cost[at, seat] = works[at].cost[home[seat]] + FORBIDDEN * breach
+        seats = np.arange(size)
+        improved = True
+        while improved:
+            improved = False
+            for one in range(size):
+                for other in range(one):
+                    now = cost[one, seats[one]] + cost[other, seats[other]]
+                    if cost[one, seats[other]] + cost[other, seats[one]] < now - 1e-6:
+                        seats[one], seats[other] = seats[other], seats[one]
+                        improved = True
+        for at, number in enumerate(members):
+            put(documents, number, home[seats[at]], matches[at], loads, works[at])
+
+
+@kernel
+def refine(documents: Documents, model: Model, loads: Loads, only_to_mend: bool) -> None:
+    """Offer each document a better shard. Limits come before balance."""
+    work = work_for(model, loads)
+    free = np.zeros(len(work.cost))
+    for number in range(len(documents.shard)):
+        if only_to_mend and best_move(documents, number, loads, free, FORBIDDEN)[1] < 1e-3:
+            continue
+        matches = price(documents, number, model, loads, work)
+        to, _ = best_move(documents, number, loads, work.cost, FORBIDDEN)
+        if to != documents.shard[number]:
+            put(documents, number, to, matches, loads, work)
+
+
+@kernel
+def gains(documents: Documents, model: Model, loads: Loads, mend: float) -> Array:
+    """What each document would gain by its best move, were it the only one to move."""
+    work = work_for(model, loads)
+    found = np.zeros(len(documents.shard))
+    for number in range(len(found)):
+        if documents.shard[number] >= 0:
+            price(documents, number, model, loads, work)
+            found[number] = best_move(documents, number, loads, work.cost, mend)[1]
+    return found
+
+
+@kernel
+def move_best(
+    documents: Documents,
+    model: Model,
+    loads: Loads,
+    hoped: Array,
+    most: int,
+    least: float,
+    mend: float,
+) -> Array:
+    """Make up to `most` moves that gain over `least`, best first. Returns who moved, in order.
+
+    Each move dulls the others' gains, so a `hoped` gain is priced again when its turn comes.
+    """
+    work = work_for(model, loads)
+    heap = [(-hoped[number], number) for number in range(len(hoped)) if hoped[number] > least]
+    heapq.heapify(heap)
+    moved, count = np.empty(most, np.int64), 0
+    while heap and count < most:
+        _, number = heapq.heappop(heap)
+        matches = price(documents, number, model, loads, work)
+        to, gain = best_move(documents, number, loads, work.cost, mend)
+        if gain <= least:
+            continue
+        if heap and gain < -heap[0][0] * _NEARLY_BEST:
+            heapq.heappush(heap, (-gain, number))
+        else:
+            put(documents, number, to, matches, loads, work)
+            moved[count] = number
+            count += 1
+    return moved[:count]

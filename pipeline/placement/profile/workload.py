@@ -1,0 +1,119 @@
+"""What a document's vector holds: the queries to expect tomorrow, and what each one weighs."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.arrays import Array, offsets_of, select_rows
+from pipeline.corpus.bags import Bags, read_bags
+from pipeline.corpus.matching import Filed, Queries, file_queries
+from pipeline.corpus.packs import Block
+from pipeline.corpus.spill import Spill, spill
+from pipeline.logs.distinct import DistinctQueries
+from pipeline.placement.problem import Problem
+from pipeline.placement.profile.costs import Documents, Model, survey
+from pipeline.placement.profile.limits import sizes_of
+
+# Each part of the vector is scaled to the same norm over the corpus, and then by its share.
+# These were chosen with the last training day standing in for the held-out one.
+_HITS = 1.0  # a query's hits, which decide its slowest shard
+_TF = 0.1  # its term frequencies
+_DENSE = (0.01, 0.005, 0.005, 0.1, 0.1)  # count, terms, bytes, total DF load, total TF load
+# Work on the slowest shard grows as √hits, which suggests ½; rare queries reward a little more.
+_HITS_POWER = 0.75
+_ASKED_ONCE = 0.7  # the expected count of a query seen once: many never come again
+_UNSEEN = 0.1  # what stands in for new queries, as a share of the queries seen once
+
+_SAMPLE = 50_000
+_PAIR = np.dtype([("term", np.int32), ("tf", np.int32)])
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Some documents, small enough to send to a worker: their bags stay on disk."""
+
+    bags: Spill
+    sizes: Array
+
+    def select(self, documents: Array) -> "Stored":
+        return Stored(self.bags.select(documents), self.sizes[documents])
+
+    def load(self, shard: Array) -> Documents:
+        offsets, pairs = self.bags.load()
+        pairs = pairs.view(_PAIR)
+        bags = Bags(offsets, pairs["term"].copy(), pairs["tf"].copy())
+        return Documents(bags, self.sizes, shard.astype(np.int32))
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The weights are such that a mean document's vector has a squared length of about 1."""
+
+    queries: Queries
+    model: Model
+    documents: Stored
+
+
+def learn_workload(problem: Problem) -> Workload:
+    corpus, engine = problem.corpus, problem.engine
+    seen = DistinctQueries.of(problem.training)
+    folder = problem.scratch / f"bags-{id(problem)}"
+    results = list(engine.map(partial(_spill_bags, seen.vocabulary, folder), corpus.blocks))
+    bags = Spill.of(folder, corpus.blocks, [offsets for offsets, _ in results], len(corpus))
+    documents = Stored(bags, sizes_of(corpus))
+    df = np.sum([df for _, df in results], axis=0)
+
+    offsets, terms, demand = forecast(seen)
+    filed, order = file_queries(offsets, terms, df)
+    sample = documents.select(np.arange(0, len(corpus), -(-len(corpus) // _SAMPLE)))
+    model = _weigh(sample.load(np.zeros(0)), filed, demand[order], whole=len(corpus) <= _SAMPLE)
+    return Workload(Queries(seen.vocabulary, filed), model, documents)
+
+
+def forecast(seen: DistinctQueries) -> tuple[Array, Array, Array]:
+    """Queries as offsets and terms, with an expected count for each.
+
+    New queries are made of old terms, so each term also stands as a query by itself. Their
+    amount is Good and Turing's estimate of the unseen: the number of queries seen once.
+    """
+    lengths, terms = np.diff(seen.offsets), len(seen.vocabulary)
+    demand = np.where(seen.counts == 1, _ASKED_ONCE, seen.counts)
+    unseen = _UNSEEN * max(1, (seen.counts == 1).sum())
+    alone = unseen * np.bincount(seen.terms, minlength=terms) / len(seen.terms)
+    alone[seen.terms[seen.offsets[:-1][lengths == 1]]] += demand[lengths == 1]
+    longer = np.flatnonzero(lengths > 1)
+    return (
+        offsets_of(np.append(np.ones(terms, int), lengths[longer])),
+        np.append(np.arange(terms), seen.terms[select_rows(seen.offsets, longer)[1]]),
+        np.append(alone, demand[longer]),
+    )
+
+
+def _weigh(sample: Documents, filed: Filed, demand: Array, whole: bool) -> Model:
+    by_query, by_document = survey(sample.bags, filed, demand)
+    hits, tf_squares = by_query.T.astype(float)
+    # A query with one hit is as balanced as it can be. In a sample, one hit stands for more.
+    matters = demand * (hits > 1 if whole else 1)
+    per_hit = matters / np.maximum(hits, 1) ** _HITS_POWER
+    per_tf = matters / np.sqrt(np.maximum(tf_squares, 1))
+    dense_squares = (np.hstack([sample.sizes, by_document]) ** 2).sum(axis=0)
+
+    def scale(share: float, norm: float) -> float:
+        return share * len(sample.sizes) / norm if norm else 0.0
+
+    per_hit *= scale(_HITS, (per_hit * hits).sum())
+    per_tf *= scale(_TF, (per_tf * tf_squares).sum())
+    weights = np.column_stack([per_hit, per_tf, demand]).astype(np.float32)
+    return Model(filed, weights, np.array(list(map(scale, _DENSE, dense_squares))))
+
+
+def _spill_bags(vocabulary: pa.Array, folder: Path, block: Block) -> tuple[Array, Array]:
+    """Put a block's bags where any worker can pick single documents out. Also counts df."""
+    bags = read_bags(block, vocabulary)
+    pairs = np.empty(len(bags.terms), _PAIR)
+    pairs["term"], pairs["tf"] = bags.terms, bags.tf
+    df = np.bincount(bags.terms, minlength=len(vocabulary)).astype(np.int32)
+    return spill(folder, block, bags.offsets, pairs.view(np.int64)), df

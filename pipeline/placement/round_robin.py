@@ -1,0 +1,12 @@
+"""`round-robin`: in input order, each to the shard with the fewest."""
+
+import numpy as np
+
+from pipeline.arrays import Array
+from pipeline.placement.least_loaded import extend
+from pipeline.placement.problem import Problem
+
+
+def place(problem: Problem, start: Array) -> Array:
+    ones = np.ones(len(start))
+    return extend(start, problem.arrivals(start), ones, problem.totals(start, ones))
