@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.settings.section import Section
+from pipeline.settings.section import Section, setting
 
 
 @dataclass(frozen=True)
@@ -10,3 +10,9 @@ class IndexSettings(Section):
     """The shard indexes."""
 
     section = "index"
+
+    enabled: bool = setting(False, "Build a search index for each shard.", operational=True)
+    word_list: str = setting(
+        "", "A file of words, one a line, to index alone. Empty: all terms.", file=True
+    )
+    snippet: int = setting(200, "Characters of a page to store as its snippet.", at_least=0)

@@ -1,0 +1,42 @@
+# Each target makes the virtual environment that it needs. PYTHON picks the interpreter.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest
+
+.PHONY: demo test lint reference test-install test-spark test-opensearch bench
+
+demo: $(VENV)/.search
+	$(BIN)/tarazu demo
+
+test: $(VENV)/.dev
+	$(PYTEST) -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Rewrites luigi.cfg and docs/settings.md from the declarations in pipeline/settings.
+reference: $(VENV)/.search
+	$(BIN)/python -m tasks.reference
+
+test-install: $(VENV)/.dev
+	$(PYTEST) --with install -m install
+
+test-spark: $(VENV)/.dev $(VENV)/.spark
+	$(PYTEST) --with spark -m spark
+
+test-opensearch: $(VENV)/.dev
+	$(PYTEST) --with opensearch -m opensearch
+
+# DATA is a folder with the public data sets that docs/performance.md lists.
+bench: $(VENV)/.dev $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,52 @@
+"""Putting sections together. Jinja escapes every value that is not marked as ours."""
+
+import importlib
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from pipeline.report.findings import Findings
+from pipeline.report.verdict import judge
+from pipeline.terminal import printable
+
+SECTIONS = ("balance", "demand", "dropped", "crawl", "sizing", "stages")
+
+
+def render(findings: Findings) -> tuple[str, str]:
+    """The page, and its verdict as plain text."""
+    verdict = judge(findings)
+    modules = {
+        name: importlib.import_module(f"pipeline.report.sections.{name}") for name in SECTIONS
+    }
+    contexts = {name: module.context(findings) for name, module in modules.items()}
+    sections = [fill(name, **context) for name, context in contexts.items() if context is not None]
+    page = fill(
+        "report",
+        verdict=verdict,
+        what_if=findings.rows("what_if"),
+        placement=findings.stages["placement"],
+        days=findings.stages["clean-log"].facts,
+        queries=findings.stages["evaluation"].rows_out,
+        sections=sections,
+    )
+    return page, " ".join([verdict.headline, *verdict.details])
+
+
+def fill(template: str, **values: Any) -> str:
+    return _environment().get_template(f"{template}.html").render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pipeline.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = lambda share, digits=1: f"{share:.{digits}%}"
+    environment.filters["number"] = lambda value, digits=0: f"{value:,.{digits}f}"
+    environment.filters["printable"] = printable
+    return environment

@@ -1,0 +1,23 @@
+"""What was dropped, and why."""
+
+from typing import Any
+
+from pipeline.report.findings import Findings
+
+_KINDS = {
+    "url": "a kept document has the same canonical URL",
+    "exact": "a kept document has the same title and text",
+    "near": "a kept document is nearly the same",
+}
+
+
+def context(findings: Findings) -> dict[str, Any]:
+    rejected = findings.table("rejected", ["stage", "reason"]).group_by(["stage", "reason"])
+    rows = rejected.aggregate([([], "count_all")]).to_pylist()
+    kinds = findings.table("duplicates", ["kind"]).group_by("kind").aggregate([([], "count_all")])
+    for row in kinds.to_pylist():
+        reason = f"{row['kind']} duplicate: {_KINDS[row['kind']]}"
+        rows.append({"stage": "dedupe", "reason": reason, "count_all": row["count_all"]})
+    for row in rows:
+        row["share"] = row["count_all"] / findings.stages[row["stage"]].rows_in
+    return {"rows": sorted(rows, key=lambda row: (row["stage"], -row["count_all"], row["reason"]))}

@@ -1,0 +1,107 @@
+"""The answer in plain words: is this plan worth using?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.placement.plan import BUDGETS
+from pipeline.report.findings import Findings
+from pipeline.settings.build import ReportSettings
+
+_NOT_MODELLED = (
+    "Look at what Tarazu does not model: how shards lie on nodes, replicas, routed queries, "
+    "OR matching, and an engine whose analyzer differs from ours."
+)
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    details: list[str]
+    worthwhile: bool = False
+
+
+def judge(findings: Findings) -> Verdict:
+    rows = {row["strategy"]: row for row in findings.rows("evaluation")}
+    facts, settings = findings.stages["placement"].facts, findings.settings.report
+    if not any(findings.table("query_load", ["hits"])["hits"].to_pylist()):
+        return Verdict(
+            "No held-out query matches any document, so there is nothing to compare.",
+            ["Check that the log belongs to these documents, and that --language is right."],
+        )
+    if facts["shards"] == 1 and findings.baseline == "hash":
+        return Verdict("With one shard there is nothing to balance.", [])
+    plan = rows[findings.strategy]
+    if findings.baseline == "current":
+        return against_cluster(rows["current"], plan, findings.rows("what_if"), facts, settings)
+    if findings.strategy == "hash":
+        best = against_hash(rows["hash"], rows["profile"], settings)
+        headline = "This build places by hash, as the engine does by itself."
+        return Verdict(headline, [f"With the profile strategy: {best.headline}", *best.details])
+    return against_hash(rows["hash"], plan, settings)
+
+
+def against_hash(hashed: Row, plan: Row, settings: ReportSettings) -> Verdict:
+    peaks = (
+        f"Over the held-out period the busiest shard is {plan['df_peak']:.1%} above the mean, "
+        f"against {hashed['df_peak']:.1%} with hashing."
+    )
+    if doubt := _doubt(plan, "hashing", settings):
+        return Verdict(doubt, [peaks])
+    headline = f"Each query's slowest shard does {plan['gain']:.1%} less work than with hashing."
+    return Verdict(
+        headline, [peaks, "This counts matching documents, and is not measured time."], True
+    )
+
+
+def against_cluster(
+    cluster: Row, plan: Row, what_if: list[Row], facts: Row, settings: ReportSettings
+) -> Verdict:
+    now = f"{cluster['df_peak']:.1%}"
+    effect = (
+        f"This plan moves {facts['moved']:,} documents, leaves the busiest shard "
+        f"{plan['df_peak']:.1%} above the mean, and "
+        f"{'cuts' if plan['gain'] >= 0 else 'raises'} the work of each query's slowest shard by "
+        f"{abs(plan['gain']):.1%}."
+        if facts["moved"]
+        else "This plan moves nothing."
+    )
+    if facts["start_shards"] != facts["shards"]:
+        headline = (
+            f"The current cluster goes from {facts['start_shards']} to {facts['shards']} shards."
+        )
+        return Verdict(headline, [effect], True)
+    if cluster["df_peak"] < settings.hot_excess:
+        best = plan if facts["moved"] else what_if[-1]
+        outlook = _doubt(best, "the current placement", settings) or (
+            f"A fresh plan would still cut the slowest shard's work by {what_if[-1]['gain']:.1%}."
+        )
+        return Verdict(
+            "The current cluster is already even, so placement is not the cause of a hot shard.",
+            [f"Its busiest shard is {now} above the mean.", _NOT_MODELLED, effect, outlook],
+        )
+    hot = f"The current cluster has a hot shard, {now} above the mean"
+    if plan["df_peak"] < settings.hot_excess:
+        return Verdict(
+            f"{hot}. Move these {facts['moved']:,} documents and it is gone.", [effect], True
+        )
+    for option in what_if:
+        if option["df_peak"] < settings.hot_excess:
+            share = BUDGETS.get(option["plan"])
+            flag = "--fresh" if share is None else f"--max-moves {share:g}"
+            cure = f"Moving {option['moves']:,} documents would bring it to {option['df_peak']:.1%}"
+            return Verdict(f"{hot}. {cure}.", [effect, f"To plan that, run with {flag}."], True)
+    return Verdict(f"{hot}, and no plan removes it.", [effect, "A few documents carry the load."])
+
+
+def _doubt(plan: Row, baseline: str, settings: ReportSettings) -> str | None:
+    """Why a gain is not worth acting on, if it is not."""
+    gain, noise = plan["gain"], plan["gain_noise"]
+    if abs(gain) <= noise:
+        return f"The gain over {baseline}, {gain:.1%}, is within noise (±{noise:.1%})."
+    if gain < 0:
+        return f"Each query's slowest shard does {-gain:.1%} more work than with {baseline}."
+    if gain < settings.worthwhile_gain:
+        return f"The gain over {baseline}, {gain:.1%}, is too small to be worth custom routing."
+    return None

@@ -1,0 +1,69 @@
+"""Tables for a terminal or a spreadsheet. Whatever a cell holds, it stays text."""
+
+import csv
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.errors import InputError
+from pipeline.tables import parts_of
+from pipeline.terminal import inert, text_table
+
+_WIDTH = 48
+
+
+def count_rows(path: Path) -> int:
+    with _readable(path):
+        return sum(pq.read_metadata(part).num_rows for part in parts_of(path))
+
+
+def preview(path: Path, rows: int) -> str:
+    """The schema, the first rows, and how many there are in all."""
+    schema = _schema(path)
+    columns = text_table([[field.name, str(field.type)] for field in schema], left=2)
+    shown = [[_brief(value) for value in row] for row in itertools.islice(_rows(path), rows)]
+    body = text_table([schema.names, *shown], left=len(schema))
+    return f"{columns}\n\n{body}\n\n{len(shown):,} of {count_rows(path):,} rows"
+
+
+def write_csv(path: Path, rows: int | None, file: TextIO) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(inert, _schema(path).names))
+    for row in itertools.islice(_rows(path), rows):
+        writer.writerow(v if isinstance(v, int | float) else inert(_text(v)) for v in row)
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, IndexError):
+        raise InputError(f"{path} is damaged. `tarazu run` builds it again.") from None
+
+
+def _schema(path: Path) -> pa.Schema:
+    with _readable(path):
+        return pq.read_schema(parts_of(path)[0])
+
+
+def _rows(path: Path) -> Iterator[list[Any]]:
+    with _readable(path):
+        for part in parts_of(path):
+            for batch in pq.ParquetFile(part).iter_batches(256):
+                yield from (list(row.values()) for row in batch.to_pylist())
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_text, value))
+    return "" if value is None else value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _brief(value: Any) -> str:
+    text = f"{value:.6g}" if isinstance(value, float) else _text(value)
+    return text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…"

@@ -1,0 +1,8 @@
+"""`python -m tasks` is the `tarazu` command."""
+
+import sys
+
+from tasks.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,38 @@
+"""`tarazu demo`."""
+
+import argparse
+import importlib.util
+import shlex
+from pathlib import Path
+
+from pipeline.settings import Settings
+from tasks.commands.run import build
+from tasks.night import Night
+from tasks.progress import say
+
+
+def sample_folder() -> Path:
+    """A wheel carries the checkout's `data` folder inside this package."""
+    package = Path(__file__).parents[1]
+    return package / "sample" if (package / "sample").is_dir() else package.parent / "data"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", default="tarazu-demo", metavar="DIR", help="Default: %(default)s.")
+
+
+def execute(args: argparse.Namespace) -> None:
+    """No config file is read: the demo is the same in any folder."""
+    can_index = importlib.util.find_spec("tantivy") is not None
+    settings = {
+        "build.docs": str(sample_folder() / "documents.jsonl.gz"),
+        "build.log": str(sample_folder() / "queries.csv.gz"),
+        "build.out": args.out,
+        "index.enabled": str(can_index),
+    }
+    say("The demo's documents and queries are made up.")
+    night = Night(Settings().updated(settings))
+    build(night, dated=False)
+    print(f"Open {night.store.current_path / 'report.html'}")
+    if can_index:
+        print(f"Try: tarazu search 'کتابخانه' --out {shlex.quote(args.out)}")

@@ -1,0 +1,35 @@
+"""`tarazu rollback`."""
+
+import argparse
+
+from pipeline.errors import InputError
+from tasks.options import add_setting_options, settings_from, store_of
+from tasks.store.builds import Build, DamagedBuildError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "build", nargs="?", type=int, metavar="BUILD", help="Default: the one before `current`."
+    )
+    add_setting_options(parser, "out")
+
+
+def execute(args: argparse.Namespace) -> None:
+    store = store_of(settings_from(args))
+    if not store.build_paths():
+        raise InputError(f"{store.root} holds no build.")
+    with store.lock():
+        paths, current = store.build_paths(), store.current_number()
+        earlier = [number for number in paths if current is None or number < current]
+        number = max(earlier, default=None) if args.build is None else args.build
+        if number not in paths:
+            wanted = "earlier build" if number is None else f"build {number}"
+            raise InputError(f"There is no {wanted}. The builds are: {', '.join(map(str, paths))}.")
+        try:
+            damaged = Build.open(paths[number]).damaged_file()
+        except DamagedBuildError:
+            damaged = "manifest.json"
+        if damaged:
+            raise InputError(f"Build {number} is damaged ({damaged}). Choose another.")
+        store.make_current(paths[number])
+    print(f"Build {number} is current, and the next build's parent.")

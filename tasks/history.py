@@ -1,0 +1,53 @@
+"""Stages that read the parent build. What they read is an input like any other.
+
+A build keeps a copy of the assignment that each such stage started from. A run that repeats the
+build reads that copy, and so needs no older build to exist.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline.digests import digest_of, file_digest
+from tasks.stage import Stage
+from tasks.store.builds import INTERNAL, Build, DamagedBuildError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Remembering(Stage):
+    def repeats(self, build: Build) -> bool:
+        """Whether to start where `build` started, and not from `build` itself."""
+        return self.night.repeats_current
+
+    @property
+    def copy_name(self) -> str:
+        return f"{INTERNAL}/{self.name}-history.parquet"
+
+    def work_digest(self) -> str:
+        """Everything that the result depends on, apart from history."""
+        return digest_of([self.own_ingredients(), self.upstream_digests()])
+
+    def same_work_as(self, build: Build) -> bool:
+        return bool(build.manifest["stages"].get(self.name, {}).get("work") == self.work_digest())
+
+    def history_file(self) -> Path | None:
+        """The earlier assignment, checked against its digest."""
+        build = self.night.current
+        if build is None:
+            return None
+        name = self.copy_name if self.repeats(build) else "assignment.parquet"
+        try:
+            return build.checked(name) if build.has(name) else None
+        except DamagedBuildError:
+            if self.settings.placement.fresh:
+                return None
+            raise
+
+    def history(self) -> str | None:
+        return file_digest(path) if (path := self.history_file()) else None
+
+    def remembered(self) -> "pa.Table | None":
+        from pipeline.tables import read_table
+
+        return read_table(path) if (path := self.history_file()) else None

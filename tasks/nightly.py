@@ -1,0 +1,82 @@
+"""The whole build as one Luigi task, for `luigi --module tasks Nightly` and `luigi.build`."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+import luigi
+from luigi.task_register import Register
+
+from pipeline.errors import InputError
+from tasks.night import Night
+from tasks.options import FLAGS, build_settings, config_path, flag_settings, read_config
+from tasks.progress import say
+from tasks.runner import finish, holding
+from tasks.stage import Stage
+from tasks.stages.publish import Publish
+from tasks.summary import summary
+
+# Luigi exits 0 on every failure unless it is told otherwise.
+_RETURN_CODES = {
+    "task_failed": 1,
+    "missing_data": 2,
+    "scheduling_error": 2,
+    "already_running": 3,
+    "not_run": 4,
+    "unhandled_exception": 4,
+}
+
+
+class _Uncached(Register):  # type: ignore[misc]
+    """Luigi reuses a task with equal parameters, but a second night must look at its files anew."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        return type.__call__(cls, *args, **kwargs)
+
+
+class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
+    """Runs every stale stage and publishes. Its parameters are the options of `tarazu run`."""
+
+    docs = luigi.OptionalParameter(default=None)
+    log = luigi.OptionalParameter(default=None)
+    out = luigi.OptionalParameter(default=None)
+    shards = luigi.OptionalIntParameter(default=None)
+    strategy = luigi.OptionalParameter(default=None)
+    language = luigi.OptionalParameter(default=None)
+    max_moves = luigi.OptionalFloatParameter(default=None)
+    index = luigi.BoolParameter()
+    fresh = luigi.BoolParameter()
+    config = luigi.OptionalParameter(default=None)
+
+    @cached_property
+    def _goal(self) -> Stage:
+        config = luigi.configuration.get_config()
+        for name, code in _RETURN_CODES.items():
+            if not config.has_option("retcode", name):
+                config.set("retcode", name, str(code))
+        values = {flag: getattr(self, flag, None) for flag in FLAGS}
+        flags = {flag: str(v) for flag, v in values.items() if v is not None and v is not False}
+        try:
+            given = read_config(config_path(self.config)) | flag_settings(flags)
+            night = Night(build_settings(given))
+        except InputError as error:
+            say(f"tarazu: {error}")
+            raise
+        self._held = ExitStack()
+        self._held.enter_context(holding(Publish(night)))
+        return Publish(night)
+
+    def requires(self) -> Stage:
+        return self._goal
+
+    def complete(self) -> bool:
+        done = self._goal.complete()
+        if done:
+            self._held.close()
+        return done
+
+    def run(self) -> None:
+        finish(self._goal)
+        self._held.close()
+        night = self._goal.night
+        print(summary(night, night.store.current_path))

@@ -1,0 +1,96 @@
+"""Running stages through Luigi, with failures raised as they happened and not logged away."""
+
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import luigi
+from luigi.rpc import RPCError
+
+from pipeline.errors import TarazuError
+from tasks.history import Remembering
+from tasks.progress import say
+from tasks.stage import Stage, graph
+from tasks.stages.publish import Candidate, Publish
+
+
+def pin(goal: Stage) -> None:
+    """Fix the input files and the parent, so that bad usage fails before any stage runs."""
+    night, stages = goal.night, graph(goal)
+    for stage in stages:
+        stage.own_ingredients()
+    vars(night).pop("current", None)
+    build = night.settings.build
+    if night.current and build.log and any(isinstance(stage, Remembering) for stage in stages):
+        night.repeats_current = night.current.manifest["recipe"] == Publish(night).recipe()
+
+
+@contextmanager
+def holding(goal: Stage) -> Iterator[None]:
+    """Hold the folder while the block runs the stages of `goal`."""
+    store = goal.night.store
+    if not store.root.exists():
+        pin(goal)  # a mistyped path should not leave a new folder behind
+    with store.lock():
+        pin(goal)
+        try:
+            yield
+        finally:
+            goal.night.close()
+
+
+def finish(goal: Stage) -> None:
+    """Note which outputs the run used, and delete those that nothing needs."""
+    for stage in graph(goal):
+        if not isinstance(stage, Candidate):
+            stage.shelf.mark_latest(stage.result())
+    goal.night.store.prune(goal.settings.build.keep)
+
+
+def run_goal(goal: Stage) -> None:
+    """Bring `goal` up to date."""
+    with holding(goal):
+        if not goal.complete():
+            _work(goal)
+        else:
+            say("Nothing to do: every stage is fresh.")
+        finish(goal)
+
+
+def _work(goal: Stage) -> None:
+    logging.getLogger("luigi-interface").disabled = True
+    logging.getLogger("luigi.scheduler").disabled = True
+    url = goal.settings.build.scheduler
+    scheduler = (
+        luigi.RemoteScheduler(url)
+        if url
+        else luigi.scheduler.Scheduler(prune_on_get_work=True, record_task_history=False)
+    )
+    failures: list[BaseException] = []
+
+    def record(task: Stage, error: BaseException) -> None:
+        failures.append(error)
+        worker.handle_interrupt(
+            signal.SIGUSR1, None
+        )  # the other branches would only delay the message
+
+    events = (luigi.Event.FAILURE, luigi.Event.BROKEN_TASK)
+    for event in events:
+        Stage.event_handler(event)(record)
+    try:
+        options = {"keep_alive": False, "no_install_shutdown_handler": True}
+        with luigi.worker.Worker(scheduler, **options) as worker:
+            worker.add(goal)
+            worker.run()
+    except RPCError:
+        raise TarazuError(
+            f"No luigid answers at {url}. Start it, or empty build.scheduler."
+        ) from None
+    finally:
+        for event in events:
+            Stage.remove_event_handler(event, record)
+    if failures:
+        raise failures[0]
+    if not goal.complete():
+        raise TarazuError(f"Luigi stopped before {goal.label} was built. Run again.")

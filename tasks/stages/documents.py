@@ -1,0 +1,85 @@
+"""The documents, read and analyzed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline.inputs.sources import Source, find_sources
+from tasks.stage import REJECTED, Stage, source_digests
+from tasks.stages.crawl import crawl_stages
+from tasks.store.outputs import Tally
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Documents(Stage):
+    name = "documents"
+    uses = ("documents",)
+    libraries = ("resiliparse",)
+
+    def requires(self) -> list[Stage]:
+        return [stage(self.night) for stage in crawl_stages(self.settings)]
+
+    def given(self) -> list[Source]:
+        """The files of `--docs`, which a build with a crawl may do without."""
+        return (
+            [] if self.requires() and not self.settings.build.docs else self.night.sources("docs")
+        )
+
+    def inputs(self) -> dict[str, str]:
+        return source_digests(self.given())
+
+    def build(self, out: Path) -> Tally:
+        from pipeline.documents.read import read_documents
+        from pipeline.placement.cluster import index_layout
+        from pipeline.tables import write_table
+
+        sources = self.given()
+        for crawl in self.requires():
+            sources = sources + find_sources(str(crawl.result().path / "documents.parquet"))
+        parts, settings = out / "documents.parquet", self.settings
+        read = read_documents(
+            sources,
+            settings.documents,
+            parts,
+            settings.build.block_bytes,
+            self.cache(),
+            self.engine,
+        )
+        catalog = read.catalog
+        write_table(catalog, out / "catalog.parquet")
+        write_table(read.rejected, out / REJECTED)
+        highest = max(catalog["shard"].drop_null().unique().to_pylist(), default=None)
+        facts = {
+            "dump": catalog["routing"].null_count < len(catalog),
+            "column_shards": None if highest is None else highest + 1,
+            "index_layout": index_layout(read.index_file) if read.index_file else {},
+        }
+        return Tally(len(catalog) + len(read.rejected), len(catalog), facts)
+
+    def catalog(self, *columns: str) -> "pa.Table":
+        return self.result().table("catalog", list(columns))
+
+    def in_cluster(self) -> bool:
+        """Whether the documents say which shard holds them now."""
+        return bool(self.result().facts["dump"] or self.result().facts["column_shards"])
+
+
+class DocumentTerms(Stage):
+    name = "document-terms"
+    needs = (Documents,)
+    uses = ("analysis.language",)
+    libraries = ("hazm",)
+    layout_varies = True
+
+    def build(self, out: Path) -> Tally:
+        from pipeline.corpus.tokenize import tokenize
+
+        language = self.settings.analysis.language
+        catalog = Documents(self.night).catalog("doc_id", "digest", "size", "part", "place")
+        parts = self.upstream(Documents).path / "documents.parquet"
+        block_bytes = self.settings.build.block_bytes
+        analyzed = tokenize(
+            catalog, parts, language, out, block_bytes, self.cache(language), self.engine
+        )
+        return Tally(len(catalog), len(catalog), {"analyzed": analyzed})

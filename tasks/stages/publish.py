@@ -1,0 +1,144 @@
+"""The last step: gather the stages' tables into a build, and make it current."""
+
+import datetime
+import shutil
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from pipeline.digests import digest_of, folder_digests
+from pipeline.errors import InputError
+from pipeline.files import link, remove, write_json
+from tasks.history import Remembering
+from tasks.stage import Stage, graph
+from tasks.stages.dedupe import Dedupe
+from tasks.stages.documents import DocumentTerms
+from tasks.stages.indexes import Indexes
+from tasks.stages.placement import Placement
+from tasks.stages.report import Report
+from tasks.store.builds import INTERNAL, MANIFEST, Build, DamagedBuildError
+from tasks.store.versions import FORMAT_VERSION
+
+
+class Candidate(Stage):
+    """Everything that a build holds, not yet published."""
+
+    name = "candidate"
+
+    def requires(self) -> list[Stage]:
+        return [Report(self.night)] + [Indexes(self.night)] * self.settings.index.enabled
+
+    def stages(self) -> list[Stage]:
+        return graph(self)[:-1]
+
+    def complete(self) -> bool:
+        return all(stage.complete() for stage in self.requires())
+
+    def run(self) -> None:
+        pass
+
+
+class Publish(Candidate):
+    name = "publish"
+
+    def recipe(self) -> str:
+        """The digest of the inputs and settings that shape the plan. Indexing is not among them."""
+        return digest_of({s.label: s.own_ingredients() for s in graph(Report(self.night))[:-1]})
+
+    def complete(self) -> bool:
+        return super().complete() and self.why_unpublished() is None
+
+    def why_unpublished(self) -> str | None:
+        try:
+            build = self.night.store.current()
+        except DamagedBuildError:
+            return "the current build is damaged"
+        if build is None:
+            return "never built"
+        published = {name: record["key"] for name, record in build.manifest["stages"].items()}
+        if published != {stage.label: stage.result().key for stage in self.stages()}:
+            return "the current build holds other outputs"
+        if damaged := build.damaged_file():
+            return f"{damaged} of the current build is damaged or missing"
+        return "forced" if self.forced and build.manifest["run"] != self.night.id else None
+
+    def run(self) -> None:
+        if self.complete():
+            return
+        self._refuse_shrunken_corpus(self.night.current)
+        store = self.night.store
+        folder, number = store.scratch(), store.next_number()
+        try:
+            self._gather(folder)
+            write_json(folder / MANIFEST, self._manifest(number, folder_digests(folder)))
+            store.publish(folder, number)
+        finally:
+            remove(folder)
+
+    def _refuse_shrunken_corpus(self, last: Build | None) -> None:
+        least = self.settings.build.min_corpus_share
+        now = self.upstream(Dedupe).rows_out
+        if last and now < least * (before := last.manifest["stages"][Dedupe.name]["rows_out"]):
+            raise InputError(
+                f"Tonight's corpus has {now:,} documents and the last build had {before:,}, so "
+                "nothing was published. If that is right, add --set build.min_corpus_share=0."
+            )
+
+    def _gather(self, folder: Path) -> None:
+        for stage in self.stages():
+            for name in stage.publishes:
+                _carry(stage.result().path / name, folder / name)
+            if isinstance(stage, Remembering) and (history := stage.history_file()):
+                _carry(history, folder / stage.copy_name)
+        for name in ("document_terms.parquet", "corpus.parquet"):  # for export and replay
+            _carry(self.upstream(DocumentTerms).path / name, folder / INTERNAL / name)
+
+    def _manifest(self, number: int, files: dict[str, str]) -> dict[str, Any]:
+        settings = {name: value for name, _, value in self.settings.declared()}
+        inputs = {
+            option: [
+                {"path": str(source.path), "bytes": source.size, "digest": source.digest}
+                for source in self.night.sources(option)
+            ]
+            for option in ("docs", "log")
+            if settings[f"build.{option}"]
+        }
+        del settings["build.scheduler"], settings["build.spark_master"]  # may hold a password
+        return {
+            "format_version": FORMAT_VERSION,
+            "tarazu_version": metadata.version("tarazu"),
+            "build": number,
+            "parent": self.night.parent,
+            "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            "run": self.night.id,
+            "recipe": self.recipe(),
+            "inputs": inputs,
+            "settings": settings | {"placement.shards": Placement(self.night).shards()},
+            "stages": {stage.label: _record(stage) for stage in self.stages()},
+            "files": files,
+        }
+
+
+def _record(stage: Stage) -> dict[str, Any]:
+    output = stage.result()
+    record = {
+        "rows_in": output.rows_in,
+        "rows_out": output.rows_out,
+        "rows_dropped": output.rows_in - output.rows_out,
+        "seconds": output.seconds,
+        "facts": output.facts,
+        "libraries": output.ingredients["libraries"],
+        "key": output.key,
+    }
+    return record | ({"work": stage.work_digest()} if isinstance(stage, Remembering) else {})
+
+
+def _carry(source: Path, target: Path) -> None:
+    """Copy a single table, so that harm to a stage's file spares the build. Link the bulk."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_file():
+        shutil.copyfile(source, target)
+        return
+    for path in source.rglob("*"):
+        if path.is_file():
+            link(path, target / path.relative_to(source))

@@ -1,0 +1,1 @@
+"""The output folder: its lock, its stage outputs and its published builds."""

@@ -1,0 +1,75 @@
+"""A published build: `builds/NUMBER/`, whole by itself and never changed."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipeline.digests import first_damaged
+from pipeline.errors import InputError
+from tasks.store.versions import refuse_newer
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MANIFEST = "manifest.json"
+INTERNAL = "internal"
+
+
+class DamagedBuildError(InputError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is damaged or missing. Restore it, make an earlier build current with "
+            "`tarazu rollback`, or run with --fresh to give up the present placement."
+        )
+
+
+@dataclass(frozen=True)
+class Build:
+    path: Path
+    manifest: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: Path) -> "Build":
+        """The build at `path`, which stays the same build if `path` is a link and moves."""
+        real = path.resolve()
+        try:
+            manifest = json.loads((real / MANIFEST).read_bytes())
+            refuse_newer(manifest, path)
+            for key in ("build", "created", "recipe", "settings", "stages", "files"):
+                manifest[key]
+        except (OSError, ValueError, KeyError, TypeError):
+            raise DamagedBuildError(path / MANIFEST) from None
+        return cls(real, manifest)
+
+    @property
+    def number(self) -> int:
+        return int(self.manifest["build"])
+
+    def setting(self, name: str) -> Any:
+        return self.manifest["settings"][name]
+
+    def facts(self, stage: str) -> dict[str, Any]:
+        return dict(self.manifest["stages"].get(stage, {}).get("facts", {}))
+
+    def has(self, name: str) -> bool:
+        return bool(self._files_under(name))
+
+    def checked(self, name: str) -> Path:
+        """The path of a file or a folder of the build, after checking it against its digests."""
+        files = self._files_under(name)
+        if damaged := first_damaged(self.path, files) if files else name:
+            raise DamagedBuildError(self.path / damaged)
+        return self.path / name
+
+    def table(self, name: str, columns: list[str] | None = None) -> "pa.Table":
+        from pipeline.tables import read_table
+
+        return read_table(self.checked(f"{name}.parquet"), columns)
+
+    def damaged_file(self) -> str | None:
+        return first_damaged(self.path, self.manifest["files"])
+
+    def _files_under(self, name: str) -> dict[str, str]:
+        files = self.manifest["files"].items()
+        return {file: digest for file, digest in files if f"{file}/".startswith(f"{name}/")}

@@ -1,0 +1,147 @@
+"""The layout of an output folder, and the steps that change which build is current."""
+
+import json
+import uuid
+from pathlib import Path
+
+from pipeline.errors import InputError
+from pipeline.files import flush, remove, replacing, write_json
+from pipeline.inputs.sources import STORE_MARKER
+from tasks.store.builds import Build, DamagedBuildError
+from tasks.store.lock import Lock
+from tasks.store.outputs import Shelf
+from tasks.store.versions import FORMAT_VERSION, refuse_newer
+
+_OURS = ("current", "builds", "stages", "cache", "scratch", "pins")
+
+
+class Store:
+    def __init__(self, root: str | Path) -> None:
+        self.root = Path(root).expanduser().absolute()
+        self.current_path = self.root / "current"
+        self.cache = self.root / "cache"
+        self._builds = self.root / "builds"
+        self._stages = self.root / "stages"
+        self._scratch = self.root / "scratch"
+        self._pins = self.root / "pins"
+        self._marker = self.root / STORE_MARKER
+        if self.root.exists() and not self.root.is_dir():
+            raise InputError(f"{root} is a file. --out names a folder.")
+        self._stamp = self._read_stamp()
+
+    def lock(self) -> Lock:
+        """Take the folder for writing, and clear what a killed run left in it."""
+        if not self._marker.exists() and not (self.current_path / "manifest.json").exists():
+            for name in _OURS:
+                if (self.root / name).exists():
+                    raise InputError(
+                        f"{self.root} holds a {name!r} that is not Tarazu's, and a build would "
+                        "overwrite it. Choose another --out."
+                    )
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            lock = Lock(self.root / ".lock")
+        except (PermissionError, NotADirectoryError, FileNotFoundError) as error:
+            raise InputError(f"Cannot write to {self.root}: {error.strerror}.") from None
+        self._stamp = self._read_stamp()
+        if not self._marker.exists():
+            write_json(self._marker, self._stamp)
+        remove(self._scratch)
+        return lock
+
+    def scratch(self) -> Path:
+        """A new empty folder on the same file system, gone by the next run at the latest."""
+        path = self._scratch / uuid.uuid4().hex
+        path.mkdir(parents=True)
+        return path
+
+    def shelf(self, stage: str) -> Shelf:
+        return Shelf(self._stages / stage)
+
+    def shelves(self) -> list[Shelf]:
+        return [Shelf(path) for path in sorted(self._stages.glob("*")) if path.is_dir()]
+
+    def current(self) -> Build | None:
+        if self.current_path.is_symlink() or self.current_path.exists():
+            return Build.open(self.current_path)
+        if self._stamp.get("published") and self.build_paths():
+            raise DamagedBuildError(self.current_path)
+        return None
+
+    def current_number(self) -> int | None:
+        """Known even when the build is damaged."""
+        name = self.current_path.resolve().name
+        return int(name) if name.isdecimal() else None
+
+    def require_current(self) -> Build:
+        if build := self.current():
+            return build
+        raise InputError(f"{self.root} holds no build. Make one with `tarazu run`.")
+
+    def build_paths(self) -> dict[int, Path]:
+        """Every build's folder by its number, oldest first."""
+        numbered = (path for path in self._builds.glob("*") if path.name.isdecimal())
+        return dict(sorted((int(path.name), path) for path in numbered))
+
+    def next_number(self) -> int:
+        return max(self.build_paths(), default=0) + 1
+
+    def publish(self, folder: Path, number: int) -> None:
+        """Make the finished `folder` a build, and the current one."""
+        flush(folder, *folder.rglob("*"))
+        self._builds.mkdir(exist_ok=True)
+        target = folder.rename(self._builds / f"{number:06}")
+        flush(self._builds)
+        self.make_current(target)
+
+    def make_current(self, build: Path) -> None:
+        if self.current_path.is_dir() and not self.current_path.is_symlink():
+            self._discard(self.current_path)  # a copy of the folder that followed the link
+        with replacing(self.current_path) as temporary:
+            temporary.symlink_to(Path(self._builds.name) / build.name)
+        flush(self.root)
+        if not self._stamp.get("published"):
+            self._stamp["published"] = True
+            write_json(self._marker, self._stamp)
+
+    def pin(self, purpose: str, build: Build) -> None:
+        """Keep `build` from pruning, until another is pinned for the same purpose."""
+        stamped = {"format_version": FORMAT_VERSION, "build": build.number}
+        write_json(self._pins / f"{purpose}.json", stamped)
+
+    def pins(self) -> dict[str, int]:
+        pins = {}
+        for path in sorted(self._pins.glob("*.json")):
+            try:
+                pins[path.stem] = int(json.loads(path.read_bytes())["build"])
+            except (ValueError, KeyError, TypeError):
+                raise InputError(f"{path} is damaged. Delete it to unpin its build.") from None
+        return pins
+
+    def prune(self, keep: int) -> None:
+        """Delete old builds, and stage outputs that neither `current` nor the last run used."""
+        try:
+            current = self.current()
+        except DamagedBuildError:
+            return
+        if current:
+            spared = {current.number, *self.pins().values()}
+            for number, path in list(self.build_paths().items())[:-keep]:
+                if number not in spared:
+                    self._discard(path)
+        stages = current.manifest["stages"] if current else {}
+        for shelf in self.shelves():
+            shelf.keep_only(stages.get(shelf.folder.name, {}).get("key"))
+        remove(self._scratch)
+
+    def _discard(self, folder: Path) -> None:
+        """Delete a folder so that a kill never leaves half of it under its name."""
+        remove(folder.rename(self.scratch() / folder.name))
+
+    def _read_stamp(self) -> dict[str, int]:
+        try:
+            stamp = json.loads(self._marker.read_bytes())
+            refuse_newer(stamp, self.root)
+        except (OSError, ValueError, KeyError, TypeError):
+            return {"format_version": FORMAT_VERSION}
+        return dict(stamp)

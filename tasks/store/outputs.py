@@ -1,0 +1,101 @@
+"""Stage outputs: `stages/NAME/KEY/`, where KEY is the digest of what the output was built from."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipeline.digests import digest_of, first_damaged
+from pipeline.files import remove, write_json
+from tasks.store.versions import FORMAT_VERSION, refuse_newer
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_RECORD = "stage.json"
+_LATEST = "latest.json"
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What a stage reports. `facts` is any small JSON that later stages or people need."""
+
+    rows_in: int
+    rows_out: int
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path
+    ingredients: dict[str, Any]
+    files: dict[str, str]
+    digest: str  # of the content that later stages read
+    rows_in: int
+    rows_out: int
+    facts: dict[str, Any]
+    seconds: float
+    night: str  # the run that built it
+
+    @property
+    def key(self) -> str:
+        return self.path.name
+
+    def table(self, name: str, columns: list[str] | None = None) -> "pa.Table":
+        from pipeline.tables import read_table
+
+        return read_table(self.path / f"{name}.parquet", columns)
+
+    def damaged_file(self) -> str | None:
+        if name := first_damaged(self.path, self.files):
+            return name
+        # A stray part in a folder of parts would be read as rows.
+        parts = (part.relative_to(self.path).as_posix() for part in self.path.glob("*/*.parquet"))
+        return next((name for name in parts if name not in self.files), None)
+
+    def seal(self, folder: Path) -> None:
+        """Write this output's record into `folder`, which is about to become `path`."""
+        record = {name: value for name, value in asdict(self).items() if name != "path"}
+        stamp = {"format_version": FORMAT_VERSION, "check": digest_of(record)}
+        write_json(folder / _RECORD, stamp | record)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """One stage's outputs."""
+
+    folder: Path
+
+    def get(self, key: str) -> Output | None:
+        """The output under `key`, if its record is sound. Its files are not checked."""
+        path = self.folder / key
+        try:
+            record = json.loads((path / _RECORD).read_bytes())
+            refuse_newer(record, path)
+            del record["format_version"]
+            return Output(path, **record) if record.pop("check") == digest_of(record) else None
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def latest_key(self) -> str | None:
+        try:
+            return str(json.loads((self.folder / _LATEST).read_bytes())["key"])
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def latest(self) -> Output | None:
+        """The output that a run last built or used."""
+        return self.get(key) if (key := self.latest_key()) else None
+
+    def latest_time(self) -> int:
+        return (self.folder / _LATEST).stat().st_mtime_ns
+
+    def mark_latest(self, output: Output) -> None:
+        if self.latest_key() != output.key:
+            write_json(self.folder / _LATEST, {"key": output.key})
+
+    def keep_only(self, key: str | None) -> None:
+        """Delete all outputs but the latest and the one under `key`."""
+        for path in self.folder.glob("*"):
+            if path.name not in (key, self.latest_key(), _LATEST):
+                remove(path)

@@ -1,0 +1,89 @@
+"""What a run prints when it ends."""
+
+import datetime
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pipeline.terminal import text_table
+from tasks.night import Night
+from tasks.stages.log import CleanLog
+from tasks.stages.placement import Evaluation, Placement
+from tasks.stages.report import Report
+
+# At night the newest whole day is yesterday. One more day allows for time zones and late files.
+_USUAL_LAG_DAYS = 2
+
+
+def summary(night: Night, where: Path, dated: bool = True) -> str:
+    """`dated` is false for a log that is not expected to be recent."""
+    from pipeline.tables import read_table
+
+    placement, evaluation = Placement(night).result().facts, Evaluation(night).result()
+    rows = [["strategy", "df_cv", "tf_cv", "straggler", "floor"]]
+    for row in read_table(evaluation.path / "evaluation.parquet").to_pylist():
+        figures = (row[name] for name in ("df_cv", "tf_cv", "straggler", "straggler_floor"))
+        name = row["strategy"] + " *" * (row["strategy"] == placement["strategy"])
+        rows.append([name, *(f"{figure:.2%}" for figure in figures)])
+    blocks = [text_table(rows)]
+    if what_if := read_table(evaluation.path / "what_if.parquet").to_pylist():
+        rows = [["what if", "moves", "df_cv", "tf_cv", "straggler"]]
+        for row in what_if:
+            figures = (f"{row[name]:.2%}" for name in rows[0][2:])
+            rows.append([row["plan"], f"{row['moves']:,}", *figures])
+        blocks.append(text_table(rows))
+    blocks.append(textwrap.fill(Report(night).result().facts["verdict"], 96))
+    days = CleanLog(night).result().facts
+    lines = [_placed(placement, Placement(night).result().rows_out), *_cautions(night, placement)]
+    lines += [_held_out(days), *([_advance(night, days)] if dated else [])]
+    return "\n\n".join([*blocks, "\n".join(filter(None, [*lines, f"Output: {where}"]))])
+
+
+def _placed(facts: Mapping[str, Any], documents: int) -> str:
+    line = f"* {documents:,} documents on {facts['shards']} shards"
+    changes = f": {facts['new']:,} new, {facts['moved']:,} moved, {facts['deleted']:,} deleted"
+    return line + changes * bool(facts["start"]) + "."
+
+
+def _cautions(night: Night, facts: Mapping[str, Any]) -> list[str]:
+    cautions = []
+    if facts["cluster_shards_assumed"]:
+        cautions.append(
+            f"The dump's index was taken to have {facts['shards']} shards and default routing. "
+            "Give its settings with cluster.index_file."
+        )
+    if facts["strategy"] != "profile" and night.settings.placement.max_moves:
+        cautions.append("--max-moves had no effect: only `profile` moves documents.")
+    if facts["strategy"] == "profile" and not facts["within_limits"]:
+        cautions.append(
+            f"Shards are up to {facts['count_spread']:.1%} from the mean in count and "
+            f"{facts['size_spread']:.1%} in size, past the limits: "
+            + (
+                "too few documents may move."
+                if facts["start"]
+                else "documents are too large or few."
+            )
+        )
+    return cautions
+
+
+def _held_out(days: Mapping[str, Any]) -> str:
+    day, training = days["held_out_day"], days["training_days"]
+    if days["parts"]:
+        log = f"the log's one day, {day}" if day else "the log, which has no times"
+        return f"Held out: the last of {training + 1} equal parts of {log}."
+    return f"Held out: {day}, after {training} training {'day' if training == 1 else 'days'}."
+
+
+def _advance(night: Night, days: Mapping[str, Any]) -> str:
+    day = days["held_out_day"]
+    if not day or night.settings.log.held_out_day:
+        return ""
+    age = (datetime.datetime.now(datetime.UTC).date() - datetime.date.fromisoformat(day)).days
+    before = night.current.facts(CleanLog.name).get("held_out_day") if night.current else None
+    if before and day > before:
+        return f"The log has advanced since the last build, which held out {before}."
+    if age > _USUAL_LAG_DAYS:
+        return f"The log has stopped advancing: its last whole day is {age:,} days old."
+    return "The log is up to date."

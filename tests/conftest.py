@@ -1,0 +1,59 @@
+"""Fixtures for all tests, and the switch for those that need more than Python."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.workspace import Workspace
+
+OPTIONAL = ("install", "opensearch", "spark")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--with", dest="suites", action="append", default=[], choices=OPTIONAL)
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        for suite in set(OPTIONAL) - set(config.getoption("suites")):
+            if item.get_closest_marker(suite):
+                item.add_marker(pytest.mark.skip(reason=f"run by `make test-{suite}`"))
+
+
+@pytest.fixture
+def work(tmp_path, capsys, monkeypatch):
+    """An empty folder to run commands in."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("LUIGI_CONFIG_PATH", raising=False)
+    return Workspace(tmp_path, capsys)
+
+
+@pytest.fixture
+def small(work):
+    """A folder with a small made-up English corpus and log, ready for `small.run()`."""
+    work.write_sample()
+    return work
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The data sets of docs/performance.md, in $TARAZU_DATA or beside the checkout."""
+    folder = Path(os.environ.get("TARAZU_DATA") or Path(__file__).parents[2] / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not here; set TARAZU_DATA")
+    return folder
+
+
+@pytest.fixture
+def page():
+    """A tab in a real Chromium."""
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_page()
+        browser.close()
