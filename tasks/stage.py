@@ -113,9 +113,12 @@ class Stage(luigi.Task):  # type: ignore[misc]
         return self.night.store.shelf(self.label)
 
     def used_settings(self) -> dict[str, Any]:
+        return self.settings_named(self.uses)
+
+    def settings_named(self, names: Sequence[str]) -> dict[str, Any]:
         used = {}
         for name, declared, value in self.settings.declared():
-            wanted = name in self.uses or name.split(".")[0] in self.uses
+            wanted = name in names or name.split(".")[0] in names
             if wanted and not declared.metadata["operational"]:
                 is_file = declared.metadata["file"] and value
                 used[name] = Source.of(Path(value).expanduser()).digest if is_file else value

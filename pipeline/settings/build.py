@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipeline.errors import InputError
 from pipeline.settings.section import Section, setting
 
 
@@ -81,3 +82,8 @@ class SweepSettings(Section):
     shards: tuple[int, ...] = setting(
         (4, 8, 16, 32, 64), "The numbers of shards to try.", at_least=1, at_most=1024
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.alphas and self.bins and self.shards):
+            raise InputError("sweep.alphas, sweep.bins and sweep.shards each need a value.")

@@ -60,7 +60,7 @@ class Workload:
 def learn_workload(problem: Problem) -> Workload:
     corpus, engine = problem.corpus, problem.engine
     seen = DistinctQueries.of(problem.training)
-    folder = problem.scratch / f"bags-{id(problem)}"
+    folder = problem.scratch / "bags"
     results = list(engine.map(partial(_spill_bags, seen.vocabulary, folder), corpus.blocks))
     bags = Spill.of(folder, corpus.blocks, [offsets for offsets, _ in results], len(corpus))
     documents = Stored(bags, sizes_of(corpus))
