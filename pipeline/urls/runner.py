@@ -21,8 +21,9 @@ from pipeline.urls.lines import from_line, to_line
 
 SCHEMA = pa.schema({"key": pa.string(), "url": pa.string(), "count": pa.int64()})
 
-# mrjob and Spark read a path as a glob, a comma-separated list and a URI in turn.
-_PLAIN_PATH = re.compile(r"[A-Za-z0-9_./-]+")
+# mrjob and Spark read a path as a glob, a comma-separated list and a URI in turn, and Hadoop
+# passes over hidden names.
+_PLAIN_PATH = re.compile(r"(/[A-Za-z0-9][A-Za-z0-9_.-]*)+")
 
 
 def unique_urls(urls: Iterable[str], settings: UrlSettings, scratch: Path) -> pa.Table:

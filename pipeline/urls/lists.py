@@ -1,0 +1,57 @@
+"""Reading lists of URLs: one a line, or a table with a `url` column."""
+
+from collections.abc import Iterable, Iterator
+
+from pipeline.inputs.columns import plain_name
+from pipeline.inputs.lines import bad_bytes, read_lines, undecoded
+from pipeline.inputs.records import Drop, Record, Records
+from pipeline.inputs.sources import Source
+from pipeline.small_tables import read_small_table, table_format
+from pipeline.urls.key import why_unusable
+
+URL_COLUMN = ("url", "link", "href", "address", "loc", "نشانی", "آدرس")
+
+
+def usable_urls(sources: Iterable[Source], rejected: list[tuple[str, int, str]]) -> Iterator[str]:
+    """Each http(s) URL in turn. Every other row goes to `rejected` as source, row and reason."""
+    for source in sources:
+        for record in _records(source):
+            if isinstance(record, Drop):
+                rejected.append((source.name, record.row, record.reason))
+                continue
+            url = record.fields.get("url", "").strip().strip("\u200e\u200f")
+            if reason := (why_unusable(url) if url else "empty"):
+                rejected.append((source.name, record.row, reason))
+            else:
+                yield url
+
+
+def _records(source: Source) -> Records:
+    format = table_format(source)
+    if format is None or (format == "csv" and _is_bare_list(source)):
+        return _lines(source)
+    return read_small_table(source.path, {"url": URL_COLUMN})
+
+
+def _is_bare_list(source: Source) -> bool:
+    """Whether a file that is named as CSV starts with a URL where its header would be."""
+    texts = (line.fields["url"].strip() for line in _lines(source) if isinstance(line, Record))
+    first = next(filter(None, texts), None)
+    return first is None or why_unusable(first) is None
+
+
+def _lines(source: Source) -> Records:
+    for line in read_lines(source):
+        if isinstance(line, Drop):
+            yield line
+        elif undecoded(line.text):
+            yield bad_bytes(line.number)
+        elif line.number == 1 and plain_name(line.text) in URL_COLUMN:
+            yield Drop(1, "a header", unreadable=False)
+        else:
+            yield Record(line.number, {"url": _unquoted(line.text)})
+
+
+def _unquoted(text: str) -> str:
+    """A spreadsheet quotes a URL that holds a comma."""
+    return text[1:-1].replace('""', '"') if text[:1] == '"' == text[-1:] else text
