@@ -1,0 +1,1 @@
+"""Queueing and revisit models that size the crawler."""

@@ -1,0 +1,92 @@
+"""Reading scenario files and measured timings."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.arrays import Array
+from pipeline.errors import InputError
+from pipeline.inputs.lines import read_text
+from pipeline.inputs.records import Drop
+from pipeline.inputs.rejected import REJECTED
+from pipeline.inputs.sources import Source
+from pipeline.small_tables import decimal_number, read_small_table
+
+_TIMING_COLUMNS = {
+    "parse_seconds": ("parse_seconds", "parse_time", "parse", "service_seconds", "service_time"),
+    "fetch_seconds": ("fetch_seconds", "fetch_time", "fetch"),
+}
+
+
+class Scenario(NamedTuple):
+    name: str
+    model: object
+    inputs: dict[str, object]
+
+
+@dataclass(frozen=True)
+class Timings:
+    """Seconds that robots took to fetch pages, and that the parser took to serve them."""
+
+    fetch: Array
+    parse: Array
+    rows: int
+    rejected: pa.Table
+
+
+NO_TIMINGS = Timings(np.zeros(0), np.zeros(0), 0, REJECTED.empty_table())
+
+
+def read_scenarios(path: Path) -> list[Scenario]:
+    """A file of bare inputs, of `{"model", "inputs"}`, or of a list of those."""
+    try:
+        content = json.loads(read_text(Source.of(path)), object_pairs_hook=_each_key_once)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a valid JSON scenario: {error}.") from None
+    scenarios = []
+    for number, entry in enumerate(content if isinstance(content, list) else [content], 1):
+        inputs = entry.get("inputs", entry) if isinstance(entry, dict) else None
+        if not isinstance(inputs, dict):
+            raise InputError(f'{path} must hold an object of inputs, such as {{"K": 10, ...}}.')
+        inputs = {key: value for key, value in inputs.items() if key not in ("name", "model")}
+        scenarios.append(Scenario(str(entry.get("name", number)), entry.get("model"), inputs))
+    return scenarios
+
+
+def read_timings(path: Path) -> Timings:
+    """A table with `parse_seconds` and, if known, `fetch_seconds`. Either cell may be empty."""
+    times: dict[str, list[float]] = {role: [] for role in _TIMING_COLUMNS}
+    dropped, rows = [], 0
+    for record in read_small_table(path, _TIMING_COLUMNS):
+        rows += 1
+        if isinstance(record, Drop):
+            dropped.append(record)
+            continue
+        row = {role: decimal_number(text) for role, text in record.fields.items() if text.strip()}
+        if not row or not all(1e-12 < seconds < math.inf for seconds in row.values()):
+            dropped.append(Drop(record.row, "a time that is not a number of seconds above 0"))
+            continue
+        for role, seconds in row.items():
+            times[role].append(seconds)
+    if not times["parse_seconds"] or 2 * len(dropped) > rows:
+        first = f" Row {dropped[0].row}: {dropped[0].reason}." if dropped else ""
+        raise InputError(f"{path} holds too few usable timings.{first}")
+    rejected = pa.Table.from_pylist(
+        [{"source": path.name} | drop._asdict() for drop in dropped], REJECTED
+    )
+    return Timings(
+        np.array(times["fetch_seconds"]), np.array(times["parse_seconds"]), rows, rejected
+    )
+
+
+def _each_key_once(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise ValueError(f"{max(keys, key=keys.count)} is given twice")
+    return entries
