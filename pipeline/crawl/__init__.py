@@ -1,0 +1,1 @@
+"""A polite crawler that resumes, and keeps its corpus fresh."""

@@ -1,0 +1,166 @@
+"""One HTTP request, bounded in time and size. It never raises for what a server does."""
+
+import gzip
+import io
+import math
+import time
+import zlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from importlib import metadata
+from urllib.parse import quote
+
+import aiohttp
+from aiohttp.abc import AbstractResolver
+from multidict import CIMultiDict, CIMultiDictProxy
+from yarl import URL
+
+from pipeline.crawl.addresses import PRIVATE, PrivateAddressError, PublicResolver
+from pipeline.crawl.scope import without_login
+from pipeline.pages import ROBOT_NAME
+from pipeline.settings.crawl import CrawlSettings
+from pipeline.urls.key import web_url
+
+TOO_LARGE = "larger than the limit"
+NOT_HTML = "not HTML"
+INFLATE_ERRORS = (OSError, EOFError, zlib.error)
+
+_HTML = ("", "text/html", "application/xhtml+xml")
+# The last two are never asked for, and fail to inflate.
+_PACKINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
+_PRINTABLE = "".join(map(chr, range(32, 127)))
+
+
+@dataclass
+class Reply:
+    """`fault` says why the body is missing or cut short. `status` is 0 if nothing came back."""
+
+    url: str
+    status: int = 0
+    headers: CIMultiDictProxy[str] = field(default_factory=lambda: CIMultiDictProxy(CIMultiDict()))
+    body: bytes = b""
+    fault: str | None = None
+    seconds: float = 0
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def redirects(self) -> bool:
+        return self.status in (301, 302, 303, 307, 308)
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether this is a failure that another try could get past."""
+        broken = self.fault not in (None, TOO_LARGE, NOT_HTML, PRIVATE)
+        return broken or self.status in (408, 429) or self.status >= 500
+
+    @property
+    def reason(self) -> str:
+        return self.fault or f"HTTP {self.status}"
+
+    def location(self) -> str | None:
+        target = _ascii(self.headers.get("Location", ""))
+        url = web_url(target, self.url) if target else None
+        return url and without_login(url)
+
+    def validator(self, name: str) -> str | None:
+        """A header to send back in a conditional request, if it is fit to be sent."""
+        value = self.headers.get(name, "")
+        return value if value and value.isascii() and value.isprintable() else None
+
+    def date(self, name: str) -> float | None:
+        try:
+            moment = parsedate_to_datetime(self.headers.get(name, ""))
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        except (ValueError, OverflowError):
+            return None
+
+    def retry_after(self) -> float:
+        """The seconds that the server asks for, by its own clock if it names a date."""
+        if until := self.date("Retry-After"):
+            return max(0, until - (self.date("Date") or time.time()))
+        try:
+            seconds = float(self.headers.get("Retry-After", 0))
+        except ValueError:
+            return 0
+        return seconds if 0 < seconds < math.inf else 0
+
+
+def open_session(
+    settings: CrawlSettings, start_hosts: Collection[str], resolver: AbstractResolver | None = None
+) -> aiohttp.ClientSession:
+    agent = f"{ROBOT_NAME}/{metadata.version('tarazu')}"
+    guarded = PublicResolver(resolver or aiohttp.ThreadedResolver(), start_hosts)
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, resolver=guarded, ttl_dns_cache=600),
+        headers={
+            "User-Agent": f"{agent} (+{_ascii(settings.contact)})" if settings.contact else agent,
+            "Accept-Encoding": "gzip, deflate",
+        },
+        timeout=aiohttp.ClientTimeout(total=settings.timeout),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=False,  # done here, where it can stop at the limit
+        max_field_size=1 << 16,
+    )
+
+
+async def fetch(
+    session: aiohttp.ClientSession,
+    url: str,
+    limit: int,
+    headers: Mapping[str, str] | None = None,
+    html_only: bool = False,
+) -> Reply:
+    """Request `url` exactly as it is spelled, and follow no redirect."""
+    reply, started = Reply(url), time.perf_counter()
+    try:
+        request = session.get(URL(url, encoded=True), headers=headers, allow_redirects=False)
+        async with request as response:
+            reply.status, reply.headers = response.status, response.headers
+            kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+            if reply.ok and html_only and kind not in _HTML:
+                reply.fault = NOT_HTML
+            elif reply.ok:
+                body = await _read(response.content, limit)
+                packing = response.headers.get("Content-Encoding", "").lower()
+                if packing in _PACKINGS and len(body) <= limit:
+                    body = inflate(body, limit)
+                reply.body, reply.fault = body[:limit], TOO_LARGE if len(body) > limit else None
+    except TimeoutError:
+        reply.fault = "timed out"
+    except aiohttp.ClientSSLError:
+        reply.fault = "TLS failed"
+    except aiohttp.ClientConnectorError as error:
+        private = isinstance(error.os_error, PrivateAddressError)
+        reply.fault = PRIVATE if private else "no connection"
+    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ValueError, *INFLATE_ERRORS):
+        reply.fault = "a broken reply"
+    reply.seconds = time.perf_counter() - started
+    return reply
+
+
+def inflate(packed: bytes, limit: int) -> bytes:
+    """Unpack gzip or deflate, to at most one byte past `limit`."""
+    if packed.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=io.BytesIO(packed)).read(limit + 1)
+    # Many servers send deflate without its header.
+    stream = zlib.decompressobj(zlib.MAX_WBITS if packed.startswith(b"x") else -zlib.MAX_WBITS)
+    body = stream.decompress(packed, limit + 1)
+    if not stream.eof and len(body) <= limit:
+        raise EOFError
+    return body
+
+
+async def _read(stream: aiohttp.StreamReader, limit: int) -> bytes:
+    body = bytearray()
+    while len(body) <= limit and (chunk := await stream.readany()):
+        body += chunk
+    return bytes(body)
+
+
+def _ascii(header: str) -> str:
+    return quote(header, safe=_PRINTABLE, errors="surrogateescape")

@@ -1,0 +1,138 @@
+"""One night's crawl: queue what is due, run the robots, and write the corpus."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from aiohttp.abc import AbstractResolver
+
+from pipeline.crawl import corpus, revisits, state
+from pipeline.crawl.fetch import open_session
+from pipeline.crawl.fleet import choose_fleet
+from pipeline.crawl.frontier import Frontier, Trail
+from pipeline.crawl.history import History
+from pipeline.crawl.parser import Parser
+from pipeline.crawl.popularity import read_popularity
+from pipeline.crawl.robots import Robots
+from pipeline.crawl.scope import Scope
+from pipeline.errors import TarazuError
+from pipeline.files import write_json
+from pipeline.inputs.sources import CRAWL_MARKER
+from pipeline.settings import Settings
+from pipeline.sizing.rates import Rates, known_rates
+
+_SECONDS_BETWEEN_PROGRESS = 30
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What `crawl.json` holds."""
+
+    documents: int
+    visits: dict[str, int]  # of this crawl, by what came of them
+    skipped: dict[str, int]  # known URLs that are not in the corpus, by reason
+    hosts_left: dict[str, str]
+    waiting: int
+    requests: int
+    seconds: float
+    robots: int
+    most_robots: int
+    longest_queue: int
+    pages_with_history: int
+    freshness: float | None
+    age_days: float | None
+
+
+def crawl(
+    settings: Settings,
+    home: Path,
+    out: Path,
+    say: Callable[[str], None] = lambda _: None,
+    *,
+    refresh: bool = False,
+    clock: Callable[[], float] = time.time,
+    resolver: AbstractResolver | None = None,
+) -> Summary:
+    """Crawl with the state kept in `home`, and write the tables to `out`.
+
+    `refresh` makes every page due. Tests give their own `clock` and DNS `resolver`.
+    """
+    scope = Scope(settings.crawl.start_urls, settings.crawl.scope)
+    popularity = read_popularity(settings.crawl.popularity, settings.urls)
+    home.mkdir(parents=True, exist_ok=True)
+    with state.open_state(home) as db:
+        began, started = state.begin_night(db, clock()), time.perf_counter()
+        frontier, history = Frontier(db, settings, scope, popularity), History(db, clock)
+        for url in scope.start_urls:
+            frontier.add(url, Trail(), sitemap=url.endswith((".xml", ".xml.gz")))
+        frontier.review()
+        due_by = replace(settings.crawl, max_revisit_days=0) if refresh else settings.crawl
+        revisits.mark_due(db, due_by, began)
+        frontier.wake_all()
+        db.commit()
+
+        fleet = choose_fleet(settings, _measured_rates(db, settings))
+        parser = Parser(db, frontier, history, began, settings.crawl.max_redirects)
+        robots = Robots(db, settings, scope, frontier, history, parser, fleet, clock)
+        asyncio.run(_run(robots, settings, scope, resolver, say))
+        revisits.forget_old_visits(db)
+        db.commit()
+
+        left = {host.name: host.left for host in robots.hosts.values() if host.left}
+        limit = f"crawl.max_{'seconds' if robots.out_of_time else 'pages'} was reached"
+        plan = revisits.plan_revisits(db, settings.crawl)
+        corpus.write_revisits(db, plan, out / "revisits.parquet")
+        corpus.write_timings(db, out / "timings.parquet")
+        fresh, age = (
+            plan.estimates(1 / settings.crawl.revisit_days) if len(plan.ids) else (None, None)
+        )
+        summary = Summary(
+            documents=corpus.write_documents(db, out / "documents.parquet"),
+            visits={kind: history.counts[kind] for kind in History.KINDS},
+            skipped=corpus.write_skipped(db, out / "skipped_urls.parquet", left, limit),
+            hosts_left=left,
+            waiting=db.execute("SELECT count(*) FROM urls WHERE pending").fetchone()[0],
+            requests=robots.requests,
+            seconds=round(time.perf_counter() - started, 3),
+            robots=fleet.first,
+            most_robots=fleet.most,
+            longest_queue=robots.longest_queue,
+            pages_with_history=int(np.isfinite(plan.change_rates).sum()),
+            freshness=fresh,
+            age_days=age,
+        )
+        write_json(out / CRAWL_MARKER, {"format_version": state.FORMAT_VERSION} | asdict(summary))
+        state.end_night(db)
+    if robots.requests and not (robots.replies or summary.documents):
+        why = "; ".join(f"{host}: {reason}" for host, reason in left.items()) or limit
+        raise TarazuError(f"No server answered. {why}. Check the start URLs and the network.")
+    return summary
+
+
+async def _run(
+    robots: Robots,
+    settings: Settings,
+    scope: Scope,
+    resolver: AbstractResolver | None,
+    say: Callable[[str], None],
+) -> None:
+    async with open_session(settings.crawl, scope.start_hosts, resolver) as session:
+        progress = asyncio.create_task(_report_progress(robots, say))
+        await robots.run(session)
+        progress.cancel()
+
+
+async def _report_progress(robots: Robots, say: Callable[[str], None]) -> None:
+    while True:
+        await asyncio.sleep(_SECONDS_BETWEEN_PROGRESS)
+        say(f"crawl: {robots.requests:,} requests so far")
+
+
+def _measured_rates(db: sqlite3.Connection, settings: Settings) -> Rates | None:
+    rows = db.execute("SELECT fetch_seconds, parse_seconds FROM timings")
+    fetch, parse = np.fromiter(rows, np.dtype((float, 2))).T
+    return known_rates(settings.sizing, fetch, parse)

@@ -1,0 +1,118 @@
+"""The one server behind the queue: it turns a reply into a page, links and history."""
+
+import re
+import sqlite3
+import time
+from collections import Counter
+
+from xxhash import xxh3_128_digest
+
+from pipeline.crawl.fetch import NOT_HTML, Reply
+from pipeline.crawl.frontier import Frontier, Trail, Visit
+from pipeline.crawl.history import History
+from pipeline.crawl.sitemaps import read_sitemap
+from pipeline.crawl.state import seen_elsewhere
+from pipeline.pages import ROBOT_NAME, Page, extract_page, robot_directives
+
+_GONE = (404, 410, 451)
+_ADDRESSED = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)", re.IGNORECASE)
+
+
+class Parser:
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        frontier: Frontier,
+        history: History,
+        night_began: float,
+        max_redirects: int,
+    ) -> None:
+        self._db, self._frontier, self._history = db, frontier, history
+        self._night_began, self._max_redirects = night_began, max_redirects
+        self._respellings: Counter[int] = Counter()
+
+    def serve(self, visit: Visit, reply: Reply) -> None:
+        if reply.redirects:
+            self._redirect(visit, reply.location())
+        elif reply.status == 304 and _header_directives(reply)[0]:
+            self._history.no_page(visit, "noindex")
+        elif reply.status == 304 and visit.digest:
+            self._history.not_modified(visit)
+        elif reply.status in _GONE or reply.fault == NOT_HTML:
+            self._history.no_page(visit, reply.reason)
+        elif reply.fault or not reply.ok:
+            self._history.failed(visit, reply.reason)
+        elif visit.sitemap:
+            self._sitemap(visit, reply)
+        elif "Content-Type" not in reply.headers and not _starts_as_markup(reply.body):
+            self._history.no_page(visit, NOT_HTML)
+        else:
+            self._page(visit, reply)
+
+    def _page(self, visit: Visit, reply: Reply) -> None:
+        started = time.perf_counter()
+        page = extract_page(reply.body, visit.url, reply.headers.get("Content-Type"))
+        noindex, nofollow = _header_directives(reply)
+        digest = xxh3_128_digest(f"{page.title}\n{page.text}".encode())
+        if not (nofollow or page.nofollow):
+            self._follow(visit, page, is_copy=seen_elsewhere(self._db, digest, visit.id))
+        empty = None if page.text or page.title else "no text"
+        self._history.read(
+            visit, reply, page, digest, "noindex" if noindex or page.noindex else empty
+        )
+        self._history.timed(reply.seconds, time.perf_counter() - started)
+
+    def _follow(self, visit: Visit, page: Page, is_copy: bool) -> None:
+        frontier, here, first = self._frontier, self._frontier.trail(visit.id), not visit.digest
+        links = [*page.links, page.canonical_url] if page.canonical_url else page.links
+        new_links = [link for link in links if frontier.is_new(link)]
+        suspicion = frontier.traps.judge(
+            visit.id, visit.url, here.suspicion, page.text, new_links, first
+        )
+        for link in links:
+            id = frontier.add(link, Trail(here.depth + 1, 0, suspicion(link), is_copy))
+            if first and not is_copy:
+                frontier.count_link(id)
+
+    def _redirect(self, visit: Visit, target: str | None) -> None:
+        """The target joins the frontier, and so meets every check that a link meets."""
+        if target is None:
+            self._history.failed(visit, "a redirect to no web address")
+        elif self._frontier.key(target) != visit.key:
+            trail = self._frontier.trail(visit.id)
+            id = self._frontier.add(target, trail._replace(hops=trail.hops + 1), visit.sitemap)
+            self._frontier.make_due(id, unless_visited_since=self._night_began)
+            self._history.no_page(visit, "redirects")
+        elif self._respellings[visit.id] < self._max_redirects:
+            self._respellings[visit.id] += 1
+            self._history.respelled(visit, target)
+            self._frontier.put_back(visit)
+        else:
+            self._history.failed(visit, "too many redirects")
+
+    def _sitemap(self, visit: Visit, reply: Reply) -> None:
+        entries = read_sitemap(reply.body, visit.url)
+        # Counting a nested index as a hop bounds a chain of them.
+        nested = Trail(hops=self._frontier.trail(visit.id).hops + 1)
+        for entry in entries:
+            id = self._frontier.add(
+                entry.url, nested if entry.is_sitemap else Trail(1), entry.is_sitemap
+            )
+            if entry.modified:
+                self._frontier.make_due(id, min(entry.modified, self._night_began))
+        self._history.no_page(visit, "a sitemap" if entries else "a sitemap with no readable URL")
+
+
+def _header_directives(reply: Reply) -> tuple[bool, bool]:
+    """X-Robots-Tag speaks to every robot, unless it starts with the name of one."""
+    ours = []
+    for value in reply.headers.getall("X-Robots-Tag", ()):
+        if not (addressed := _ADDRESSED.match(value)):
+            ours.append(value)
+        elif addressed[1].lower() == ROBOT_NAME:
+            ours.append(addressed[2])
+    return robot_directives(",".join(ours)) if ours else (False, False)
+
+
+def _starts_as_markup(body: bytes) -> bool:
+    return body[:1024].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")

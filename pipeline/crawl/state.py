@@ -1,0 +1,102 @@
+"""The crawl's memory: one SQLite file, committed after every page."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pipeline.errors import InputError, TarazuError
+
+FORMAT_VERSION = 1
+STATE_FILE = "crawl.sqlite"
+
+# Values of urls.pending.
+IDLE, WAITING, IN_FLIGHT = range(3)
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE urls (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    url TEXT NOT NULL,                      -- as it was given, and as it is fetched
+    host TEXT NOT NULL,
+    sitemap INTEGER NOT NULL,
+    depth INTEGER NOT NULL,
+    hops INTEGER NOT NULL,                  -- redirects in a row that led here
+    suspicion REAL NOT NULL,                -- of being in a trap
+    demoted INTEGER NOT NULL,               -- linked only from copies of other pages
+    popularity REAL NOT NULL,
+    links_in INTEGER NOT NULL DEFAULT 0,
+    pending INTEGER NOT NULL,
+    refusal TEXT,                           -- why the settings rule it out
+    outcome TEXT,                           -- why the last try gave no page
+    failures INTEGER NOT NULL DEFAULT 0,    -- in a row
+    visited REAL,                           -- when the server last gave a clear answer
+    changed REAL,
+    digest BLOB,
+    etag TEXT,
+    last_modified TEXT
+);
+CREATE TABLE pages (id INTEGER PRIMARY KEY, title TEXT NOT NULL, text TEXT NOT NULL);
+CREATE TABLE visits (id INTEGER NOT NULL, days REAL NOT NULL, changed INTEGER NOT NULL);
+CREATE TABLE contents (digest BLOB PRIMARY KEY, first_id INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE families (name TEXT PRIMARY KEY, barren INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE holds (host TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
+CREATE TABLE timings (fetch_seconds REAL NOT NULL, parse_seconds REAL NOT NULL);
+CREATE TABLE unfinished (started REAL NOT NULL);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+# A crawl that was killed this long ago is not resumed as the same night's.
+_NIGHT_SECONDS = 20 * 3600
+
+
+@contextmanager
+def open_state(folder: Path) -> Iterator[sqlite3.Connection]:
+    path = folder / STATE_FILE
+    try:
+        with closing(sqlite3.connect(path)) as db:
+            version = db.execute("PRAGMA user_version").fetchone()[0]
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} was written by a newer Tarazu (format {version}; this one reads "
+                    f"{FORMAT_VERSION}). Upgrade, or crawl into another folder."
+                )
+            # A commit then survives the death of the process without waiting for the disk.
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA wal_autocheckpoint = 10000")
+            if version == 0:
+                db.executescript(_SCHEMA)
+            yield db
+    except sqlite3.OperationalError as error:
+        raise TarazuError(f"Cannot use {path}: {error}.") from error
+    except sqlite3.DatabaseError as error:
+        if type(error) is not sqlite3.DatabaseError:
+            raise
+        raise InputError(f"{path} is damaged: {error}. Restore it, or delete it.") from None
+
+
+def begin_night(db: sqlite3.Connection, now: float) -> float:
+    """When this night's crawl began: now, or earlier if it was killed and is being resumed."""
+    db.execute(
+        "DELETE FROM unfinished WHERE started NOT BETWEEN ? AND ?", (now - _NIGHT_SECONDS, now)
+    )
+    db.execute(
+        "INSERT INTO unfinished SELECT ? WHERE NOT EXISTS (SELECT * FROM unfinished)", (now,)
+    )
+    return float(db.execute("SELECT started FROM unfinished").fetchone()[0])
+
+
+def end_night(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM unfinished")
+    db.commit()
+
+
+def seen_elsewhere(db: sqlite3.Connection, digest: bytes, id: int) -> bool:
+    """Whether another URL showed this digest first."""
+    if db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (digest, id)).rowcount:
+        return False
+    first = db.execute("SELECT first_id FROM contents WHERE digest = ?", (digest,)).fetchone()
+    return bool(first[0] != id)

@@ -1,0 +1,135 @@
+"""Telling an endless space of URLs from a large site.
+
+A limit on depth would cut a long archive as soon as a calendar. What marks a trap is pages that
+look alike and bring nothing new. Each link inherits its page's *suspicion*, with more added for
+such a step; and calendars and self-repeating paths, which branch, also share a budget a *family*.
+"""
+
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import filterfalse
+
+from xxhash import xxh3_64_intdigest
+
+from pipeline.crawl.scope import host_of, origin_of
+from pipeline.crawl.state import seen_elsewhere
+
+MAX_LENGTH = 4000  # a Persian letter takes six characters
+MAX_PARTS = 30
+MAX_REPEATS = 3
+
+# A run of look-alike pages that each bring something new may be this many times longer.
+_PATIENCE = 100
+
+_DATE_NAMES = frozenset(
+    """january february march april may june july august september october november december
+    jan feb mar apr jun jul aug sep oct nov dec monday tuesday wednesday thursday friday saturday
+    sunday فروردین اردیبهشت خرداد تیر مرداد شهریور مهر آبان آذر دی بهمن اسفند شنبه یکشنبه دوشنبه
+    سه‌شنبه چهارشنبه پنجشنبه جمعه""".split()  # noqa: SIM905
+)
+_DATE = r"(?<!\d)(?:1[349]|2\d)\d\d[-/_]\d\d?(?:[-/_]\d\d?)?"
+_CALENDAR = re.compile(
+    rf"""{_DATE}/?(?:\.\w+)?(?:[?&]|$)
+    | [?&](?:year|month|week|day|date)=
+    | /(?:cal|calendars?|taghvim|%D8%AA%D9%82%D9%88%DB%8C%D9%85)(?:[/?.]|$)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SEPARATOR = re.compile("[/?&;]")
+_COUNTER = re.compile(r"%[0-9A-Fa-f]{2}|(-?\d[0-9a-f]*)")
+_NO_WORD = re.compile(r"[\d/]")
+
+
+def malformed(url: str) -> str | None:
+    """Why a URL is a trap on its face."""
+    if len(url) > MAX_LENGTH:
+        return "trap: too long a URL"
+    parts = _parts(url)
+    if len(parts) > MAX_PARTS:
+        return "trap: too many parts in the URL"
+    return "trap: the path repeats itself" if _repeats(parts) > MAX_REPEATS else None
+
+
+@lru_cache(maxsize=1 << 16)
+def shape(url: str) -> str:
+    """A URL with its numbers blanked."""
+    return _COUNTER.sub(lambda match: "0" if match[1] else match[0], url)
+
+
+@lru_cache(maxsize=1 << 16)
+def family(url: str) -> str | None:
+    target = url.removeprefix(origin_of(url))
+    if _CALENDAR.search(target):
+        return f"calendar {host_of(url)}/{shape(_SEPARATOR.split(target)[1])}"
+    return f"repeats {host_of(url)}" if _repeats(_parts(url)) > 1 else None
+
+
+class Traps:
+    def __init__(self, db: sqlite3.Connection, limit: int) -> None:
+        self._db, self._limit = db, limit
+
+    def refusal(self, url: str, suspicion: float) -> str | None:
+        if suspicion >= self._limit:
+            return "trap: reached only through look-alike pages"
+        return malformed(url)
+
+    def exhausted(self, url: str, suspicion: float) -> str | None:
+        """Asked when the URL's turn comes, since its family may have run dry while it waited."""
+        if suspicion < 1 or not (name := family(url)):
+            return None
+        row = self._db.execute("SELECT barren FROM families WHERE name = ?", (name,)).fetchone()
+        return "trap: pages like it hold nothing new" if row and row[0] >= self._limit else None
+
+    def judge(
+        self, id: int, url: str, suspicion: float, text: str, new_links: list[str], first: bool
+    ) -> Callable[[str], float]:
+        """Note what a page brought, and return the suspicion that each of its links inherits."""
+        own_shape, own_family = shape(url), family(url)
+        leads_out = any(shape(link) != own_shape and not family(link) for link in new_links)
+        says_more = not seen_elsewhere(self._db, _vocabulary(text), id)
+        if own_family and first:
+            self._db.execute(
+                "INSERT INTO families VALUES (:name, :barren) "
+                "ON CONFLICT DO UPDATE SET barren = :barren * (barren + 1)",
+                {"name": own_family, "barren": not (leads_out or says_more)},
+            )
+
+        folder = url[: url.partition("?")[0].rindex("/") + 1]
+        stacks = not says_more and any(_stacks_again(folder, link) for link in new_links)
+
+        def inherited(link: str) -> float:
+            if stacks and link.startswith(folder):
+                return self._limit
+            if own_family and family(link):
+                return suspicion + (1 / _PATIENCE if leads_out else 1)
+            if shape(link) == own_shape:
+                return suspicion + (1 / _PATIENCE if leads_out or says_more else 1)
+            return 0
+
+        return inherited
+
+
+def _stacks_again(folder: str, link: str) -> bool:
+    """Whether the link adds to `folder` the very part that it already ends with."""
+    added = link.removeprefix(folder).partition("?")[0].rpartition("/")[0]
+    return link.startswith(folder) and not added.isdigit() and folder.endswith(f"/{added}/")
+
+
+def _vocabulary(text: str) -> bytes:
+    """A digest of the words used, without the dates, numbers and paths that a template fills in."""
+    words = set(text.lower().split()) - _DATE_NAMES
+    words -= {word for word in filterfalse(str.isalpha, words) if _NO_WORD.search(word)}
+    # A sum needs no sorting to be the same in any order.
+    return sum(map(xxh3_64_intdigest, map(str.encode, words))).to_bytes(12)
+
+
+def _parts(url: str) -> list[str]:
+    return [part for part in _SEPARATOR.split(url)[3:] if part]
+
+
+def _repeats(parts: list[str]) -> int:
+    if len(set(parts)) == len(parts):
+        return 1
+    return max(Counter(part for part in parts if not part.isdigit()).values(), default=1)

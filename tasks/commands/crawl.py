@@ -1,0 +1,84 @@
+"""`tarazu crawl`: crawl into a folder, or bring the crawl that it holds up to date."""
+
+import argparse
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline.errors import InputError, import_extra
+from pipeline.settings import Settings
+from pipeline.settings.crawl import CrawlSettings
+from tasks.options import add_setting_options, settings_from
+from tasks.progress import say
+from tasks.store.lock import Lock
+
+if TYPE_CHECKING:
+    from pipeline.crawl.night import Summary
+
+_FLAGS = {
+    "scope": "SUFFIXES",
+    "max_pages": "N",
+    "max_seconds": "SECONDS",
+    "max_depth": "N",
+    "delay": "SECONDS",
+    "robots": "N",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("urls", nargs="*", metavar="URL", help="default: crawl.start_urls")
+    parser.add_argument(
+        "--out", dest="folder", type=Path, required=True, metavar="DIR", help="the crawl's folder"
+    )
+    helps = {declared.name: declared.metadata["help"] for declared in fields(CrawlSettings)}
+    for key, metavar in _FLAGS.items():
+        parser.add_argument(f"--{key.replace('_', '-')}", metavar=metavar, help=helps[key])
+    parser.add_argument("--refresh", action="store_true", help="revisit every page, due or not")
+    add_setting_options(parser)
+
+
+def execute(args: argparse.Namespace) -> None:
+    settings = _settings(args)
+    for module in ("aiohttp", "protego"):
+        import_extra(module, "crawl")
+    from pipeline.crawl.night import crawl
+    from pipeline.crawl.scope import Scope
+    from pipeline.crawl.state import STATE_FILE
+
+    Scope(settings.crawl.start_urls, settings.crawl.scope)  # a mistyped URL leaves no folder behind
+    folder = args.folder.expanduser()
+    if not (folder / STATE_FILE).exists() and (taken := next(folder.glob("*.parquet"), None)):
+        raise InputError(f"{folder} holds {taken.name} and no crawl. Choose another --out.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = Lock(folder / ".lock")
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+    with lock:
+        summary = crawl(settings, folder, folder, say, refresh=args.refresh)
+    print(_in_words(summary, folder))
+    for host, reason in summary.hosts_left.items():
+        say(f"{host} was left for a later crawl: {reason}.")
+
+
+def _settings(args: argparse.Namespace) -> Settings:
+    flags = {f"crawl.{key}": text for key in _FLAGS if (text := getattr(args, key)) is not None}
+    settings = settings_from(args).updated(flags)
+    start_urls = tuple(args.urls) or settings.crawl.start_urls
+    if not start_urls:
+        raise InputError("Give a URL to start at, or set `start_urls` under [crawl] in luigi.cfg.")
+    return replace(settings, crawl=replace(settings.crawl, start_urls=start_urls))
+
+
+def _in_words(summary: "Summary", folder: Path) -> str:
+    visits = ", ".join(f"{count:,} {kind}" for kind, count in summary.visits.items())
+    lines = [
+        f"{summary.documents:,} pages in {folder / 'documents.parquet'}",
+        f"{summary.requests:,} requests in {summary.seconds:.1f} s: {visits}",
+    ]
+    if summary.skipped:
+        lines.append(f"Not in the corpus, as listed in {folder / 'skipped_urls.parquet'}:")
+        lines += [f"{count:>9,}  {reason}" for reason, count in summary.skipped.items()]
+    if summary.waiting:
+        lines.append(f"{summary.waiting:,} URLs still wait. The same command goes on with them.")
+    return "\n".join(lines)

@@ -1,0 +1,66 @@
+import socket
+import time
+from types import SimpleNamespace
+
+import pytest
+from aiohttp.abc import AbstractResolver
+
+from pipeline.crawl.night import crawl
+from pipeline.settings import Settings
+from pipeline.tables import read_table
+from tests.website import Website
+
+
+class EverythingIsLoopback(AbstractResolver):
+    """No test asks real DNS, or reaches anything but its own servers."""
+
+    async def resolve(self, host, port=0, family=socket.AF_INET):
+        found = {"hostname": host, "host": "127.0.0.1", "port": port, "family": socket.AF_INET}
+        return [found | {"proto": 0, "flags": 0}]
+
+    async def close(self):
+        pass
+
+
+@pytest.fixture
+def serve():
+    sites = []
+
+    def start(pages, **options):
+        sites.append(Website(pages, **options))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Crawl a site on a given day, and return the tables with that site's URLs as paths."""
+
+    def night(site, day=0, start=None, buffer=20, **keys):
+        given = {"start_urls": start or site.url, "delay": 0, "retries": 0} | keys
+        texts = {f"crawl.{key}": str(value) for key, value in given.items()}
+        settings = Settings().updated(texts | {"sizing.buffer": str(buffer)})
+
+        def column(table, name):
+            rows = read_table(tmp_path / f"{table}.parquet").to_pylist()
+            return {row["url"].removeprefix(site.url): row[name] for row in rows}
+
+        summary = crawl(
+            settings,
+            tmp_path,
+            tmp_path,
+            clock=lambda: time.time() + day * 86_400,
+            resolver=EverythingIsLoopback(),
+        )
+        return SimpleNamespace(
+            summary=summary,
+            texts=column("documents", "text"),
+            times=column("documents", "time"),
+            skipped=column("skipped_urls", "reason"),
+            intervals=column("revisits", "interval_days"),
+        )
+
+    return night
