@@ -1,0 +1,14 @@
+"""What tonight's crawl fetched and skipped, and how fresh the corpus is thought to be."""
+
+from typing import Any
+
+from pipeline.report.findings import Findings
+
+_HOSTS_SHOWN = 20
+
+
+def context(findings: Findings) -> dict[str, Any] | None:
+    if "crawl" not in findings.stages:
+        return None
+    crawl = findings.stages["crawl"].facts
+    return {"crawl": crawl, "hosts_left": sorted(crawl["hosts_left"].items())[:_HOSTS_SHOWN]}

@@ -1,0 +1,96 @@
+import json
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pandas as pd
+import pytest
+
+from tasks.cli import main
+from tasks.stages import crawl as crawl_stage
+from tests.website import Answer, Website, page, word
+
+
+def crawl(site, folder, *flags):
+    return ["crawl", site.url, "--out", str(folder), "--delay", "0", *flags]
+
+
+@pytest.mark.parametrize("flags", [[], ["--refresh"]])
+def test_a_killed_crawl_resumes_and_repeats_only_what_was_in_flight(flags, tmp_path, capsys):
+    pages = {f"/{n}": page(word(n), f"/{2 * n}", f"/{2 * n + 1}") for n in range(1, 50)}
+    pages |= {"/": page("home", "/1"), "*": page}
+    with closing(Website(pages, latency=0.01)) as site:
+        command = crawl(site, tmp_path, *flags)
+        with subprocess.Popen([sys.executable, "-m", "tasks", *command]) as process:
+            while len(site.requests) < 30 and process.poll() is None:
+                time.sleep(0.002)
+            assert main(command) == 3
+            process.kill()
+        assert "in use by process" in capsys.readouterr().err
+        assert len(site.fetched()) < 100
+        assert main(command) == 0
+    assert len(pd.read_parquet(tmp_path / "documents.parquet")) == len(site.fetched()) == 100
+    assert site.fetched().total() <= 100 + 4  # two connections, and two pages in the queue
+
+
+def test_a_folder_with_other_tables_is_not_overwritten(tmp_path, capsys):
+    (tmp_path / "documents.parquet").write_text("mine")
+    assert main(["crawl", "http://example.invalid/", "--out", str(tmp_path)]) == 2
+    assert "Choose another --out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("arguments", [[], ["example.invalid"], ["http://a.invalid", "--delay=-1"]])
+def test_bad_usage_leaves_no_folder(arguments, tmp_path):
+    assert main(["crawl", *arguments, "--out", str(tmp_path / "out")]) == 2
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture
+def orchard(tmp_path):
+    fruit = ["apple", "cherry", "lemon", "mango"]
+    (tmp_path / "log.txt").write_text("\n".join(fruit * 25))
+    pages = {"/": page("orchard", *fruit)} | {f"/{name}": page(f"fresh {name}") for name in fruit}
+    with closing(Website(pages)) as site:
+        yield site
+
+
+def run(tmp_path, *flags):
+    paths = [f"--log={tmp_path / 'log.txt'}", f"--out={tmp_path / 'out'}"]
+    assert main(["run", *paths, "--language=en", "--shards=2", "--workers=1", *flags]) == 0
+    return pd.read_parquet(tmp_path / "out/current/documents.parquet")
+
+
+def test_a_crawls_folder_is_a_corpus(orchard, tmp_path):
+    assert main(crawl(orchard, tmp_path / "crawl")) == 0
+    orchard.pages["/lemon"] = Answer(410)
+    assert main(crawl(orchard, tmp_path / "crawl", "--refresh")) == 0
+    documents = run(tmp_path, f"--docs={tmp_path / 'crawl'}")
+    assert sorted(documents["text"]) == ["fresh apple", "fresh cherry", "fresh mango", "orchard"]
+
+
+def test_the_nightly_build_crawls_once_a_day_and_search_follows(
+    orchard, tmp_path, monkeypatch, capsys
+):
+    def found(query):
+        capsys.readouterr()
+        assert main(["search", query, f"--out={tmp_path / 'out'}", "--json"]) == 0
+        results = json.loads(capsys.readouterr().out)["results"]
+        return sorted(result["link"].removeprefix(orchard.url) for result in results)
+
+    keys = [f"start_urls={orchard.url}", "delay=0", "max_revisit_days=0"]
+    flags = ["--index", *(f"--set=crawl.{key}" for key in keys)]
+    monkeypatch.setattr(crawl_stage, "_date_of", lambda night: "2030-01-01")
+    run(tmp_path, *flags)
+    run(tmp_path, *flags)
+    assert set(orchard.fetched().values()) == {1}
+    assert found("fresh") == ["/apple", "/cherry", "/lemon", "/mango"]
+
+    orchard.pages |= {"/apple": page("dried apple", "/peach"), "/peach": page("fresh peach")}
+    orchard.pages["/lemon"] = Answer(404)
+    monkeypatch.setattr(crawl_stage, "_date_of", lambda night: "2030-01-02")
+    run(tmp_path, *flags)
+    assert found("fresh") == ["/cherry", "/mango", "/peach"]
+    assert found("dried") == ["/apple"]
+    report = (tmp_path / "out/current/report.html").read_text()
+    assert "estimated freshness" in report and "as measured" in report
