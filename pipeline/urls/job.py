@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator
 
 from mrjob.job import MRJob
-from mrjob.protocol import TextProtocol, TextValueProtocol
+from mrjob.protocol import TextValueProtocol
 
 from pipeline.settings.urls import UrlSettings
 from pipeline.urls.key import url_key
@@ -27,10 +27,20 @@ def _preference(line: str) -> tuple[int, str]:
     return len(url), url
 
 
+class Tabbed:
+    """As mrjob's TextProtocol, without its guesses at an encoding."""
+
+    def read(self, line: bytes) -> list[str]:
+        return line.decode().split("\t", 1)
+
+    def write(self, key: str, value: str) -> bytes:
+        return f"{key}\t{value}".encode()
+
+
 class UniqueUrls(MRJob):  # type: ignore[misc]
     INPUT_PROTOCOL = TextValueProtocol
-    INTERNAL_PROTOCOL = TextProtocol
-    OUTPUT_PROTOCOL = TextProtocol
+    INTERNAL_PROTOCOL = Tabbed
+    OUTPUT_PROTOCOL = Tabbed
 
     def configure_args(self) -> None:
         super().configure_args()

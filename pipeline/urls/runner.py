@@ -20,6 +20,7 @@ from pipeline.settings.urls import UrlSettings
 from pipeline.urls.lines import from_line, to_line
 
 SCHEMA = pa.schema({"key": pa.string(), "url": pa.string(), "count": pa.int64()})
+_BATCH_BYTES = 1 << 22
 
 # mrjob and Spark read a path as a glob, a comma-separated list and a URI in turn, and Hadoop
 # passes over hidden names.
@@ -116,11 +117,13 @@ def _zip_package(target: Path) -> Path:
 
 def _read_records(chunks: Iterable[bytes]) -> pa.Table:
     batches = []
-    pending = b""
-    for chunk in chunks:
-        whole, _, pending = (pending + chunk).rpartition(b"\n")
-        if whole:
-            fields = whole.decode().replace("\n", "\t").split("\t")
+    pending = bytearray()
+    # mrjob's chunks are about a kilobyte, far too small to be batches. None marks the end.
+    for chunk in chain(chunks, [None]):
+        pending += chunk or b""
+        if chunk is None or len(pending) > _BATCH_BYTES:
+            whole, _, pending = pending.rpartition(b"\n")
+            fields = whole.decode().replace("\n", "\t").split("\t") if whole else []
             urls = [from_line(line) for line in fields[2::3]]
             counts = [int(count) for count in fields[1::3]]
             batches.append(pa.record_batch([fields[::3], urls, counts], schema=SCHEMA))
