@@ -1,4 +1,3 @@
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -7,7 +6,6 @@ from hypothesis import strategies as st
 from pipeline.page_nesting import would_stall_parser
 from pipeline.pages import extract_page, robot_directives
 
-SAMPLES = Path(__file__).parents[3] / "shared/data/formats/html"
 PERSIAN = "به فروشگاه کتاب ما خوش آمديد. همه روزه از نه صبح تا پنج عصر پاسخگوي شما هستيم."
 RUSSIAN = "Добро пожаловать в наш книжный магазин, мы работаем каждый день с девяти до пяти."
 
@@ -102,10 +100,10 @@ def test_any_bytes_give_text_that_can_be_stored(pieces):
     assert b"\0" not in (page.title + page.text).encode()
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the public sample pages")
-def test_real_pages():
-    assert extract_page((SAMPLES / "undeclared-windows-1256.html").read_bytes()).text[:5] == "أعلنت"
-    page = extract_page((SAMPLES / "article_7980529.html").read_bytes())
+def test_real_pages(public_data):
+    samples = public_data / "formats/html"
+    assert extract_page((samples / "undeclared-windows-1256.html").read_bytes()).text[:5] == "أعلنت"
+    page = extract_page((samples / "article_7980529.html").read_bytes())
     assert page.title.startswith("پولیس محافظ تیم واکسین")
     assert "افراد مسلح ناشناس" in page.text
     assert page.canonical_url.endswith("/7980529.html")

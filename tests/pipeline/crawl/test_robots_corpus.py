@@ -2,14 +2,10 @@
 
 import ast
 import re
-from pathlib import Path
-
-import pytest
 
 from pipeline.crawl.robots_txt import Rules
 from pipeline.urls.key import web_url
 
-CORPUS = Path(__file__).parents[4] / "shared/data/formats/robots"
 FIELD = re.compile(
     r'(robotstxt|testurl|useragent|expected_outcome):\s*((?:"(?:[^"\\]|\\.)*"\s*)+|\w+)'
 )
@@ -27,10 +23,10 @@ def cases(path):
             case[name] = ast.literal_eval(f"({escaped})").encode("latin-1")
 
 
-@pytest.mark.skipif(not CORPUS.is_dir(), reason="needs the public robots.txt cases")
-def test_the_score_is_as_documented():
+def test_the_score_is_as_documented(public_data):
+    corpus = public_data / "formats/robots"
     total, misses = 0, {}
-    for path in sorted(CORPUS.glob("*.textproto")):
+    for path in sorted(corpus.glob("*.textproto")):
         for case in cases(path):
             url = case["testurl"].decode()
             rules = Rules(case["robotstxt"], case["useragent"].decode())

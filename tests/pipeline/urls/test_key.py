@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -7,8 +6,6 @@ from hypothesis import strategies as st
 
 from pipeline.settings.urls import UrlSettings
 from pipeline.urls.key import url_key, why_unusable
-
-WHATWG_CASES = Path(__file__).parents[4] / "shared/data/formats/urls/urltestdata.json"
 
 
 def key(url, **settings):
@@ -82,9 +79,9 @@ def test_the_key_of_a_key_is_itself(tail):
     assert key(once) == once
 
 
-@pytest.mark.skipif(not WHATWG_CASES.exists(), reason="needs the web-platform-tests cases")
-def test_no_valid_whatwg_case_is_refused():
-    cases = [case for case in json.loads(WHATWG_CASES.read_text()) if isinstance(case, dict)]
+def test_no_valid_whatwg_case_is_refused(public_data):
+    whatwg_cases = public_data / "formats/urls/urltestdata.json"
+    cases = [case for case in json.loads(whatwg_cases.read_text()) if isinstance(case, dict)]
     valid = [case for case in cases if case.get("protocol") in ("http:", "https:")]
     assert len(valid) > 200
     for case in valid:
