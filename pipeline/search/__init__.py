@@ -1,0 +1,1 @@
+"""A small search engine on the placed shards: its indexes, queries, server and replay."""

@@ -1,0 +1,49 @@
+"""tantivy indexes that are written once, and then read without touching their folder."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import tantivy
+
+from pipeline.errors import TarazuError
+
+_WRITER_BYTES = 256_000_000
+
+
+def write_index(folder: Path, schema: tantivy.Schema, documents: Iterable[tantivy.Document]) -> int:
+    """Returns how many documents it wrote."""
+    folder.mkdir(parents=True)
+    written = 0
+    try:
+        # One thread keeps the documents in their order, which decides between equal scores.
+        writer = tantivy.Index(schema, str(folder)).writer(_WRITER_BYTES, num_threads=1)
+        for document in documents:
+            writer.add_document(document)
+            written += 1
+        writer.commit()
+        writer.wait_merging_threads()
+    except ValueError as error:  # tantivy raises this for a full disk too
+        raise TarazuError(f"Cannot write an index in {folder}: {error}") from error
+    for writers_own in folder.glob(".*"):
+        writers_own.unlink(missing_ok=True)
+    for file in folder.iterdir():
+        # tantivy leaves meta.json to its owner alone, and a server may run as another user.
+        file.chmod(folder.stat().st_mode & 0o666)
+    return written
+
+
+def open_index(folder: Path) -> tantivy.Searcher:
+    """A searcher that goes on working if the folder is deleted, for it maps every file."""
+    # tantivy writes a lock file even to read, so it is shown links in a folder of its own.
+    with tempfile.TemporaryDirectory(prefix="tarazu-", ignore_cleanup_errors=True) as links:
+        for file in folder.absolute().iterdir():
+            (Path(links) / file.name).symlink_to(file)
+        try:
+            index = tantivy.Index.open(links)
+            index.config_reader("manual")
+            return index.searcher()
+        except ValueError as error:
+            raise TarazuError(
+                f"Cannot open the index in {folder}: {error}. Run `tarazu run --index` again."
+            ) from None

@@ -1,0 +1,134 @@
+"""Dealing the corpus out to the shards in one pass, so that no shard has to read all of it.
+
+Stored pages come from the documents' parts, and terms from the packs. Each block of either
+becomes a Parquet file with one row group a shard. A row carries its document's rank by id, so
+that a shard holds the same rows in the same order however the blocks divided them.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import xxhash
+
+from pipeline.arrays import Array, offsets_of
+from pipeline.corpus.packs import Block, Corpus, Pack
+from pipeline.engines import Engine
+from pipeline.search.stored import StoredPage
+from pipeline.tables import numbers, part_name, parts_of, read_table
+
+_PAGES, _TERMS = "pages", "terms"
+_ROWS = pa.schema({"rank": pa.int64(), "value": pa.binary()})
+_COUNTS = pa.schema({"term": pa.string(), "count": pa.int64()})
+# No term is spelled so. It keeps an unlisted term's place, so that no false phrase closes the gap.
+_UNLISTED = "_"
+
+
+@dataclass(frozen=True)
+class Split:
+    digests: list[str]  # of all that each shard is to hold
+    term_counts: pa.Table  # term, count: of the whole corpus, listed or not
+
+
+@dataclass(frozen=True)
+class _Deal:
+    """Where the rows of one block go."""
+
+    path: Path
+    shards: int
+    shard: Array
+    rank: Array
+
+    def write(self, values: pa.Array) -> Array:
+        """Returns a hash of each value."""
+        table = pa.table([self.rank, values], schema=_ROWS)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        plain = {"use_dictionary": False, "write_statistics": False}
+        with pq.ParquetWriter(self.path, _ROWS, compression="zstd", **plain) as file:
+            for shard in range(self.shards):
+                file.write_table(table.filter(self.shard == shard), row_group_size=len(table) + 1)
+        return np.fromiter(map(xxhash.xxh3_64_intdigest, table["value"].to_pylist()), np.uint64)
+
+
+def split_corpus(
+    documents: Path,
+    corpus: Corpus,
+    plan: Array,
+    shards: int,
+    out: Path,
+    engine: Engine,
+    snippet: int,
+    listed: set[str] | None = None,
+) -> Split:
+    """`documents` is a folder of parts that holds the documents of `corpus`, and no others."""
+    by_id = pc.sort_indices(corpus.ids).to_numpy()
+    rank = np.argsort(by_id)
+    hashes = np.zeros((len(corpus), 2), np.uint64)
+
+    def deal(kind: str, number: int, which: Array) -> _Deal:
+        return _Deal(out / kind / part_name(number), shards, plan[which], rank[which])
+
+    parts = parts_of(documents)
+    numbered = pc.index_in(read_table(documents, ["doc_id"])["doc_id"], corpus.ids).to_numpy()
+    in_part = np.split(numbered, np.cumsum([pq.read_metadata(p).num_rows for p in parts])[:-1])
+    page_jobs = [(part, snippet, deal(_PAGES, at, in_part[at])) for at, part in enumerate(parts)]
+    for which, hashed in zip(in_part, engine.map(_deal_pages, page_jobs), strict=True):
+        hashes[which, 0] = hashed
+
+    blocks, counts = corpus.blocks, _COUNTS.empty_table()
+    term_jobs = [(b, listed, deal(_TERMS, at, b.documents)) for at, b in enumerate(blocks)]
+    for block, (hashed, counted) in zip(blocks, engine.map(_deal_terms, term_jobs), strict=True):
+        hashes[block.documents, 1] = hashed
+        summed = pa.concat_tables([counts, counted]).group_by("term").aggregate([("count", "sum")])
+        counts = pa.table([summed["term"], summed["count_sum"]], schema=_COUNTS)
+
+    held = (hashes[by_id[plan[by_id] == shard]] for shard in range(shards))
+    return Split([xxhash.xxh3_128_hexdigest(h.tobytes()) for h in held], counts.sort_by("term"))
+
+
+def shard_rows(split: Path, shard: int, scratch: Path) -> Iterator[tuple[bytes, bytes]]:
+    """Each document of a shard, in order of id: its stored page, and its terms with spaces."""
+    pages, terms = (_in_order(split / kind, shard, scratch) for kind in (_PAGES, _TERMS))
+    return zip(pages, terms, strict=True)
+
+
+def _deal_pages(job: tuple[Path, int, _Deal]) -> Array:
+    part, snippet, deal = job
+    rows = read_table(part, ["doc_id", "url", "title", "text"]).to_pylist()
+    pages = [StoredPage.of(**row, snippet=snippet).encode() for row in rows]
+    return deal.write(pa.array(pages, pa.binary()))
+
+
+def _deal_terms(job: tuple[Block, set[str] | None, _Deal]) -> tuple[Array, pa.Table]:
+    block, listed, deal = job
+    terms = Pack.read(block.path).terms(block.rows)
+    ids, spellings = terms.values.indices, terms.values.dictionary
+    count = np.bincount(ids.to_numpy(), minlength=len(spellings))
+    counts = pa.table([spellings, count], schema=_COUNTS).filter(count > 0)
+    if listed is not None:
+        wanted = pc.is_in(spellings, pa.array(listed, pa.string()))
+        spellings = pc.if_else(wanted, spellings, _UNLISTED)
+    spelled = pa.ListArray.from_arrays(terms.offsets, spellings.take(ids))
+    return deal.write(pc.binary_join(spelled, " ")), counts
+
+
+def _in_order(folder: Path, shard: int, scratch: Path) -> Iterator[bytes]:
+    """A shard's values by rank. They wait in a file, since a shard may not fit in memory."""
+    with tempfile.TemporaryFile(dir=scratch) as spool:
+        ranks, lengths = [], []
+        for part in parts_of(folder):
+            with pq.ParquetFile(part) as file:
+                rows = file.read_row_group(shard)
+            spool.writelines(rows["value"].to_pylist())
+            ranks.append(numbers(rows, "rank"))
+            lengths.append(pc.binary_length(rows["value"]).to_numpy())
+        spool.flush()
+        offsets = offsets_of(np.concatenate(lengths))
+        for row in np.argsort(np.concatenate(ranks)):
+            yield os.pread(spool.fileno(), offsets[row + 1] - offsets[row], offsets[row])

@@ -1,0 +1,44 @@
+"""What an index stores of a page, and gives back as a result."""
+
+import re
+from dataclasses import dataclass
+
+import orjson
+
+from pipeline.urls.key import web_url
+
+_TITLE = 300  # characters
+_PLAIN_LINK = re.compile(r"https?://[^\s\x00-\x1f\x7f-\x9f<>\"\\]+")
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    title: str
+    snippet: str
+    link: str | None  # http or https, or nothing
+    doc_id: str
+
+    @classmethod
+    def of(cls, doc_id: str, url: str | None, title: str, text: str, snippet: int) -> "StoredPage":
+        return cls(opening(title, _TITLE), opening(text, snippet), _link(url or ""), doc_id)
+
+    @classmethod
+    def decode(cls, stored: bytes) -> "StoredPage":
+        return cls(**orjson.loads(stored))
+
+    def encode(self) -> bytes:
+        return orjson.dumps(self)
+
+
+def opening(text: str, length: int) -> str:
+    """The start of `text` on one line, in at most `length` characters, cut between words."""
+    line = " ".join(text.split(maxsplit=length)[: length + 1])
+    if len(line) <= length:
+        return line
+    return (line[:length].rpartition(" ")[0] or line[: length - 1]) + "…" if length else ""
+
+
+def _link(url: str) -> str | None:
+    """The URL as its owner wrote it, unless a browser would have to repair it."""
+    repaired = web_url(url)
+    return url if repaired and _PLAIN_LINK.fullmatch(url) else repaired
