@@ -7,8 +7,10 @@ operand = "-"? (word | '"' word* '"' | "(" query ")")
 
 import enum
 import html
+import itertools
 import re
 from collections import deque
+from collections.abc import Iterator
 
 from pipeline.analysis.analyzer import Analyzer
 from pipeline.search.limits import NESTING, RefusedError
@@ -21,9 +23,11 @@ _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _QUOTES = str.maketrans(dict.fromkeys("«»“”„", '"'))
 _TOKEN = re.compile(
     r"""
-      "(?P<phrase>[^"]*)"
-    | (?P<sign> [()] | (?<![^\s(])-(?=[\w"(]) | (?<=\s)(?:OR|AND)(?=\s+\S) | NOT(?=\s+\S) )
-    | (?P<word>[^\s"()]+)
+      (?P<phrase>   "[^"]*" )
+    | (?P<bracket>  [()] )
+    | (?P<operator> (?<![^\s(]) - (?=[\w"(])  # not the hyphen of e-mail, nor a dash
+                  | (?: (?<=.)(?:OR|AND) | NOT ) (?=["(]|\s) )
+    | (?P<word>     [^\s"()]+ )
     """,
     re.VERBOSE,
 )
@@ -52,34 +56,31 @@ def parse(text: str, analyzer: Analyzer) -> Query:
 
 def _tokens(text: str, analyzer: Analyzer) -> _Tokens:
     tokens: _Tokens = deque()
-    words: list[str] = []
-    for found in _TOKEN.finditer(text):
-        if found["word"]:
-            words.append(found["word"])
-            continue
-        tokens += _words(words, analyzer)
-        words = []
-        if found["sign"] in _SIGNS:  # AND says what is so without it
-            tokens.append(_SIGNS[found["sign"]])
-        elif not found["sign"]:
-            [terms] = analyzer.terms([found["phrase"]])
-            tokens.append(Phrase(tuple(terms)) if terms else NOTHING)
-    tokens += _words(words, analyzer)
+    pieces = _TOKEN.finditer(text)
+    for are_operators, run in itertools.groupby(pieces, lambda piece: bool(piece["operator"])):
+        if are_operators:
+            tokens += (_SIGNS[piece[0]] for piece in run if piece[0] != "AND")  # AND is implied
+        else:
+            tokens += _analyzed(list(run), analyzer)
     return tokens
 
 
-def _words(words: list[str], analyzer: Analyzer) -> list[Query]:
-    """An operand for each word of a run, but none for a detached affix or for punctuation.
+def _analyzed(run: list[re.Match[str]], analyzer: Analyzer) -> Iterator[Query | _Sign]:
+    """A token for each piece between two operators, but none for a detached affix or a comma.
 
     An affix joins its neighbour only when the run is analyzed whole. So the terms are those of
-    the whole run, and each word takes as many as it adds to the run before it.
+    the whole run, and each piece takes as many as it adds to the pieces before it.
     """
-    if not words:
-        return []
-    growing = analyzer.terms([" ".join(words[: at + 1]) for at in range(len(words))])
-    ends = [len(terms) for terms in growing]
-    shares = (growing[-1][start:end] for start, end in zip([0, *ends], ends, strict=False))
-    return [combine(AllOf, [Phrase((term,)) for term in terms]) for terms in shares if terms]
+    growing = analyzer.terms(list(itertools.accumulate(f"{piece[0]} " for piece in run)))
+    bounds = itertools.pairwise([0, *map(len, growing)])
+    for piece, (start, end) in zip(run, bounds, strict=True):
+        terms = tuple(growing[-1][start:end])
+        if piece["bracket"]:
+            yield _SIGNS[piece[0]]
+        elif piece["phrase"]:
+            yield Phrase(terms) if terms else NOTHING
+        elif terms:
+            yield combine(AllOf, [Phrase((term,)) for term in terms])
 
 
 def _query(tokens: _Tokens, depth: int) -> Query:
@@ -111,7 +112,9 @@ def _operand(tokens: _Tokens, depth: int) -> Query:
     elif tokens and not isinstance(token := tokens[0], _Sign):
         operand = token
         tokens.popleft()
-    return Not(operand) if excluded and operand != NOTHING else operand
+    if not excluded or operand == NOTHING:
+        return operand
+    return operand.part if isinstance(operand, Not) else Not(operand)
 
 
 def _take(tokens: _Tokens, sign: _Sign) -> bool:

@@ -1,0 +1,72 @@
+"""The engine that a server answers from, which changes when a new build is published."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from pipeline.errors import TarazuError
+from pipeline.search.engine import SearchEngine
+
+_CACHED_ANSWERS = 2048
+_RETRY_SECONDS = 30
+
+
+class Edition:
+    """One build's engine with its own cache, so that no answer outlives its build."""
+
+    def __init__(self, build: int, engine: SearchEngine) -> None:
+        self.build, self.engine = build, engine
+        self.search = lru_cache(_CACHED_ANSWERS)(engine.search)
+
+
+class Live:
+    """Calls `load` again whenever `manifest` has become another file. It writes nothing."""
+
+    def __init__(
+        self, manifest: Path, load: Callable[[], Edition], say: Callable[[str], None]
+    ) -> None:
+        self._manifest, self._load, self._say = manifest, load, say
+        self._changing = threading.Lock()
+        self._seen = self._identity()
+        self._edition = load()
+        self._failed_at: float | None = None
+
+    @property
+    def behind(self) -> bool:
+        """Whether the current build could not be opened, so that an older one is answering."""
+        return self._failed_at is not None
+
+    def edition(self) -> Edition:
+        """The first request to notice a new build opens it. Meanwhile others use the old one."""
+        if self._due() and self._changing.acquire(blocking=False):
+            try:
+                if self._due():
+                    self._change()
+            finally:
+                self._changing.release()
+        return self._edition
+
+    def _due(self) -> bool:
+        failed_at = self._failed_at
+        retry = failed_at is not None and time.monotonic() - failed_at > _RETRY_SECONDS
+        return retry or self._identity() != self._seen
+
+    def _change(self) -> None:
+        self._seen = self._identity()
+        try:
+            self._edition, self._failed_at = self._load(), None
+        except (TarazuError, OSError) as error:
+            self._failed_at = time.monotonic()
+            self._say(f"Still serving build {self._edition.build}: {error}")
+        else:
+            self._say(f"Now serving build {self._edition.build}.")
+
+    def _identity(self) -> tuple[int, int] | None:
+        """A build's number will not do, for it starts again when the folder is emptied."""
+        try:
+            status = self._manifest.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns

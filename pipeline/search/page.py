@@ -1,0 +1,60 @@
+"""The search page, in the language of the indexes. It has no script, and Jinja escapes the rest."""
+
+import math
+import tomllib
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote, urlencode
+
+import jinja2
+
+from pipeline.search.engine import Answer
+from pipeline.search.limits import DEPTH, LENGTH, USUAL_PAGE_SIZE
+from pipeline.terminal import printable
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render(
+    language: str,
+    query: str = "",
+    page: int = 1,
+    answer: Answer | None = None,
+    refusal: str | None = None,
+) -> str:
+    last = math.ceil(min(answer.total, DEPTH) / USUAL_PAGE_SIZE) if answer else 0
+
+    def address(number: int) -> str | None:
+        return "?" + urlencode({"query": query, "page": number}) if 1 <= number <= last else None
+
+    return _template(language).render(
+        query=query,
+        answer=answer,
+        refusal=refusal,
+        first_rank=(page - 1) * USUAL_PAGE_SIZE + 1,
+        previous=address(min(page - 1, last)),
+        next=address(page + 1),
+    )
+
+
+@cache
+def _template(language: str) -> jinja2.Template:
+    words = tomllib.loads((_TEMPLATES / "words.toml").read_text(encoding="utf-8"))[language]
+    numerals = str.maketrans("0123456789,", words["numerals"])
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = lambda value: f"{value:,}".translate(numerals)
+    environment.filters["readable"] = _readable
+    fixed = {"language": language, "words": words, "length": LENGTH}
+    return environment.get_template("search.html", globals=fixed)
+
+
+def _readable(link: str) -> str:
+    """A link with its Persian path in letters. Its host stays as it is, to deceive nobody."""
+    *site, path = (link if link.count("/") > 2 else link + "/").split("/", 3)
+    return printable("/".join([*site, unquote(path)]))

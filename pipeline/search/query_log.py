@@ -1,0 +1,50 @@
+"""The log of a server's searches, as `tarazu run --log` reads it: a time and a query, no more."""
+
+import datetime
+import os
+import threading
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+import orjson
+
+from pipeline.errors import InputError
+from pipeline.search.syntax import strip_markup
+
+
+class QueryLog:
+    """Each server has files of its own, one a day, so that no file system can mix their lines."""
+
+    def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except FileExistsError:
+            raise InputError(f"{folder} is a file. --query-log names a folder.") from None
+        except OSError as error:
+            raise InputError(f"Cannot write the query log in {folder}: {error.strerror}.") from None
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"Cannot write the query log in {folder}: it is read-only.")
+        self._folder, self._say = folder, say
+        self._server = uuid.uuid4().hex[:8]
+        self._writing = threading.Lock()
+        self._failing = False
+
+    def record(self, text: str) -> None:
+        """A log that cannot be written is reported once, and fails no search."""
+        if not (query := strip_markup(text)):
+            return
+        with self._writing:
+            now = datetime.datetime.now(datetime.UTC)
+            line = orjson.dumps({"time": now, "query": query}, option=orjson.OPT_APPEND_NEWLINE)
+            path = self._folder / f"queries-{now:%Y-%m-%d}-{self._server}.jsonl"
+            try:
+                # Opened anew each time, so that a file may be moved away at any moment.
+                with path.open("ab") as file:
+                    file.write(line)
+            except OSError as error:
+                if not self._failing:
+                    self._say(f"Searches are not being logged in {path}: {error.strerror}.")
+                self._failing = True
+            else:
+                self._failing = False

@@ -1,0 +1,89 @@
+"""The held-out queries, run and timed on real indexes of several plans."""
+
+import gc
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tantivy
+
+from pipeline.arrays import Array
+from pipeline.corpus.packs import Corpus
+from pipeline.engines import Engine
+from pipeline.files import remove
+from pipeline.search.limits import USUAL_PAGE_SIZE
+from pipeline.search.shard import Shard, phrase_query, write_shard
+from pipeline.search.split import shard_rows, split_corpus
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one plan's shards did."""
+
+    hits: Array  # by query and shard
+    seconds: Array  # by round, query and shard
+
+
+def index_plan(
+    documents: Path, corpus: Corpus, plan: Array, shards: int, folder: Path, engine: Engine
+) -> list[Shard]:
+    """Index all terms, as the evaluation counts them all. No page is shown, so no snippet."""
+    split = folder / "split"
+    split_corpus(documents, corpus, plan, shards, split, engine, snippet=0)
+    jobs = [(split, shard, folder / f"shard-{shard}") for shard in range(shards)]
+    indexes = list(engine.map(_index_shard, jobs))
+    remove(split)
+    return [Shard(index) for index in indexes]
+
+
+def replay(
+    plans: Mapping[str, Sequence[Shard]], queries: Sequence[Sequence[str]], rounds: int
+) -> dict[str, Run]:
+    """Ask each shard, one at a time, for its count and its best ten of each query's matches.
+
+    The plans take turns at every query, so that a busy spell of the machine falls on all alike.
+    Whichever goes first warms the processor's caches for the next, so that changes too.
+    """
+    asked = [_all_of(terms) for terms in queries]
+    runs = {
+        name: Run(
+            np.zeros((len(asked), len(shards)), np.int64),
+            np.zeros((rounds, len(asked), len(shards)), np.float32),
+        )
+        for name, shards in plans.items()
+    }
+    turns = list(plans)
+    gc.disable()
+    try:
+        for round_, at in np.ndindex(rounds, len(asked)):
+            for name in turns if (round_ + at) % 2 else reversed(turns):
+                run = runs[name]
+                run.hits[at], run.seconds[round_, at] = _timed(plans[name], asked[at], round_)
+    finally:
+        gc.enable()
+    return runs
+
+
+def _timed(
+    shards: Sequence[Shard], query: tantivy.Query, first: int
+) -> tuple[list[int], list[float]]:
+    """Hits and seconds by shard. The first to be asked meets cold caches, so it is `first`."""
+    hits, seconds = [0] * len(shards), [0.0] * len(shards)
+    for turn in range(first, first + len(shards)):
+        at = turn % len(shards)
+        started = time.perf_counter()
+        hits[at], _ = shards[at].top(query, USUAL_PAGE_SIZE)
+        seconds[at] = time.perf_counter() - started
+    return hits, seconds
+
+
+def _all_of(terms: Sequence[str]) -> tantivy.Query:
+    return tantivy.Query.boolean_query([(tantivy.Occur.Must, phrase_query([t])) for t in terms])
+
+
+def _index_shard(job: tuple[Path, int, Path]) -> Path:
+    split, shard, folder = job
+    write_shard(shard_rows(split, shard, scratch=split), folder)
+    return folder

@@ -1,0 +1,110 @@
+"""The HTTP routes, and the server that offers them."""
+
+import socket
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.exceptions import HTTPException
+
+from pipeline.errors import InputError
+from pipeline.search.engine import Answer
+from pipeline.search.limits import USUAL_PAGE_SIZE, RefusedError
+from pipeline.search.live import Edition, Live
+from pipeline.search.page import render
+from pipeline.search.query_log import QueryLog
+
+_PAGE = "/"
+_HEADERS = [
+    (
+        "Content-Security-Policy",
+        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; "
+        "base-uri 'none'",
+    ),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Referrer-Policy", "no-referrer"),  # a result's site is not told what was searched for
+]
+
+
+def application(live: Live, log: QueryLog | None) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+
+    def search(edition: Edition, query: str, page: int, size: int) -> Answer:
+        answer = edition.search(query, page, size)
+        if log and page == 1:  # turning a page is not another search
+            log.record(query)
+        return answer
+
+    def refuse(request: Request, status: int, reason: str) -> Response:
+        if request.url.path != _PAGE:
+            return JSONResponse({"error": reason}, status)
+        query = request.query_params.get("query", "")
+        return HTMLResponse(render(live.edition().engine.language, query, refusal=reason), status)
+
+    @app.get("/api/v1/search")
+    def api(query: str, page: int = 1, size: int = USUAL_PAGE_SIZE) -> Response:
+        return JSONResponse(search(live.edition(), query, page, size).as_json())
+
+    @app.api_route(_PAGE, methods=["GET", "HEAD"])
+    def search_page(query: str = "", page: int = 1) -> Response:
+        edition = live.edition()
+        answer = search(edition, query, page, USUAL_PAGE_SIZE) if query.strip() else None
+        return HTMLResponse(render(edition.engine.language, query, page, answer))
+
+    @app.api_route("/health", methods=["GET", "HEAD"])
+    def health() -> Response:
+        edition = live.edition()
+        shards, cache = edition.engine.shards, edition.search.cache_info()
+        return JSONResponse(
+            {
+                "status": "behind" if live.behind else "ok",
+                "build": edition.build,
+                "shards": len(shards),
+                "documents": sum(shard.documents for shard in shards),
+                "cache": {"hits": cache.hits, "misses": cache.misses},
+            }
+        )
+
+    @app.exception_handler(RefusedError)
+    def past_a_limit(request: Request, error: RefusedError) -> Response:
+        return refuse(request, 400, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    def bad_parameter(request: Request, error: RequestValidationError) -> Response:
+        fault = error.errors()[0]
+        problem = "is missing" if fault["type"] == "missing" else "must be a whole number"
+        return refuse(request, 400, f"The parameter `{fault['loc'][-1]}` {problem}.")
+
+    @app.exception_handler(HTTPException)
+    def no_such_route(request: Request, error: HTTPException) -> Response:
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise InputError(f"--port must be from 0 to 65535, not {port}.")
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port."
+        ) from None
+    # Connections inherit this. Without it a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def serve(app: FastAPI, listener: socket.socket) -> None:
+    """Answer until a signal comes, and then finish the requests in hand."""
+    # An access log would hold searchers' addresses.
+    config = uvicorn.Config(app, log_level="warning", access_log=False, headers=_HEADERS)
+    uvicorn.Server(config).run([listener])
