@@ -1,7 +1,7 @@
 import json
 import subprocess
 import sys
-import time
+import threading
 from contextlib import closing
 
 import pandas as pd
@@ -18,20 +18,29 @@ def crawl(site, folder, *flags):
 
 @pytest.mark.parametrize("flags", [[], ["--refresh"]])
 def test_a_killed_crawl_resumes_and_repeats_only_what_was_in_flight(flags, tmp_path, capsys):
-    pages = {f"/{n}": page(word(n), f"/{2 * n}", f"/{2 * n + 1}") for n in range(1, 50)}
-    pages |= {"/": page("home", "/1"), "*": page}
-    with closing(Website(pages, latency=0.01)) as site:
+    stalled, killed = threading.Event(), threading.Event()
+
+    def tree(path):
+        if len(site.requests) > 30:
+            stalled.set()
+            killed.wait()
+        n = int(path[1:])
+        return page(word(n), *([f"/{2 * n}", f"/{2 * n + 1}"] if n < 50 else []))
+
+    with closing(Website({"/": page("home", "/1"), "*": tree})) as site:
         command = crawl(site, tmp_path, *flags)
         with subprocess.Popen([sys.executable, "-m", "tasks", *command]) as process:
-            while len(site.requests) < 30 and process.poll() is None:
-                time.sleep(0.002)
-            assert main(command) == 3
-            process.kill()
+            try:
+                assert stalled.wait(60)
+                assert main(command) == 3
+            finally:
+                process.kill()
+                killed.set()
         assert "in use by process" in capsys.readouterr().err
-        assert len(site.fetched()) < 100
+        assert len(site.fetched()) < 40
         assert main(command) == 0
     assert len(pd.read_parquet(tmp_path / "documents.parquet")) == len(site.fetched()) == 100
-    assert site.fetched().total() <= 100 + 4  # two connections, and two pages in the queue
+    assert site.fetched().total() <= 100 + 8  # a page for each robot, open or queued
 
 
 def test_a_folder_with_other_tables_is_not_overwritten(tmp_path, capsys):
