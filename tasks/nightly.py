@@ -17,7 +17,7 @@ from tasks.stages.publish import Publish
 from tasks.summary import summary
 
 # Luigi exits 0 on every failure unless it is told otherwise.
-_RETURN_CODES = {
+RETURN_CODES = {
     "task_failed": 1,
     "missing_data": 2,
     "scheduling_error": 2,
@@ -51,7 +51,7 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
     @cached_property
     def _goal(self) -> Stage:
         config = luigi.configuration.get_config()
-        for name, code in _RETURN_CODES.items():
+        for name, code in RETURN_CODES.items():
             if not config.has_option("retcode", name):
                 config.set("retcode", name, str(code))
         values = {flag: getattr(self, flag, None) for flag in FLAGS}

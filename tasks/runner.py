@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import luigi
 from luigi.rpc import RPCError
 
-from pipeline.errors import TarazuError
+from pipeline.errors import InputError, TarazuError
 from tasks.history import Remembering
 from tasks.progress import say
 from tasks.stage import Stage, graph
@@ -20,7 +20,6 @@ def pin(goal: Stage) -> None:
     night, stages = goal.night, graph(goal)
     for stage in stages:
         stage.own_ingredients()
-    vars(night).pop("current", None)
     build = night.settings.build
     if night.current and build.log and any(isinstance(stage, Remembering) for stage in stages):
         night.repeats_current = night.current.manifest["recipe"] == Publish(night).recipe()
@@ -30,12 +29,15 @@ def pin(goal: Stage) -> None:
 def holding(goal: Stage) -> Iterator[None]:
     """Hold the folder while the block runs the stages of `goal`."""
     store = goal.night.store
-    if not store.root.exists():
-        pin(goal)  # a mistyped path should not leave a new folder behind
+    is_new = not store.root.exists()
     with store.lock():
-        pin(goal)
         try:
+            pin(goal)
             yield
+        except InputError:
+            if is_new:  # a mistyped path should not leave a folder behind
+                store.abandon()
+            raise
         finally:
             goal.night.close()
 

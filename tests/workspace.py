@@ -106,3 +106,14 @@ class Workspace:
 
     def manifest(self):
         return json.loads((self.current / "manifest.json").read_text())
+
+
+def made_up_case(seed, documents=120, days=4, queries=40):
+    """Documents as lists of terms, and days of (terms, count) queries."""
+    rng = random.Random(seed)
+
+    def words(low, high):
+        return rng.choices(WORDS, ZIPF, k=rng.randint(low, high))
+
+    log = [[(words(1, 4), rng.choice([1, 1, 2, 9])) for _ in range(queries)] for _ in range(days)]
+    return [words(0, 60) for _ in range(documents)], log

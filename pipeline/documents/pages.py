@@ -8,12 +8,14 @@ from pipeline.inputs.sources import Source
 from pipeline.inputs.streams import open_bytes
 from pipeline.pages import extract_page
 
-TOO_LARGE = f"the page is larger than {limits.LINE:,} bytes"
+
+def too_large(row: int) -> Drop:
+    return Drop(row, f"the page is larger than {limits.LINE:,} bytes")
 
 
 def read_html(source: Source, encoding: str) -> Records:
     if (body := _body(source)) is None:
-        yield Drop(1, TOO_LARGE)
+        yield too_large(1)
         return
     page = extract_page(body, content_type=f"text/html; charset={encoding}" if encoding else None)
     url = page.canonical_url or ""
@@ -22,7 +24,7 @@ def read_html(source: Source, encoding: str) -> Records:
 
 def read_plain_text(source: Source, encoding: str) -> Records:
     if (body := _body(source)) is None:
-        yield Drop(1, TOO_LARGE)
+        yield too_large(1)
         return
     text = body.decode(encoding or detect_encoding(source), "tarazu.mark").lstrip("\ufeff")
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -1,8 +1,15 @@
 """WARC and WET archives: each page that was fetched, and each text converted from one."""
 
+import io
+import zlib
 from typing import Any
 
-from pipeline.documents.pages import TOO_LARGE
+import brotli
+import zstandard
+from warcio.archiveiterator import WARCIterator
+from warcio.bufferedreaders import ChunkedDataReader
+
+from pipeline.documents.pages import too_large
 from pipeline.errors import InputError, TarazuError
 from pipeline.inputs import limits
 from pipeline.inputs.encoding import narrow_encoding
@@ -15,48 +22,58 @@ _HTML = ("text/html", "application/xhtml+xml")
 
 
 def read_warc(source: Source, encoding: str) -> Records:
-    from fastwarc.warc import ArchiveIterator
-
     number = 0
     with open_bytes(source) as stream:
         try:
-            for number, record in enumerate(ArchiveIterator(stream, parse_http=False), 1):
+            for number, record in enumerate(WARCIterator(stream), 1):
                 yield _document(number, record)
-        except TarazuError:
+        except (TarazuError, OSError):
             raise
-        except (OSError, ValueError, RuntimeError) as error:
-            raise InputError(f"{source.name} is damaged after record {number}: {error}.") from None
+        except Exception:  # warcio fails in many ways on a broken header
+            raise InputError(f"{source.name} is damaged after record {number}.") from None
 
 
 def _document(number: int, record: Any) -> Record | Drop:
-    kind = record.headers.get("WARC-Type") or ""
-    if kind not in ("response", "resource", "conversion"):
+    if record.rec_type not in ("response", "resource", "conversion"):
         return Drop(number, "an archive record that is not a page", unreadable=False)
-    content_type = record.headers.get("Content-Type") or ""
-    length = record.content_length
-    if length > limits.LINE:
-        return Drop(number, TOO_LARGE, unreadable=False)
+    http, content_type = record.http_headers, record.content_type or ""
+    if http:
+        if not http.get_statuscode().startswith("2"):
+            return Drop(number, "the server did not send the page", unreadable=False)
+        content_type = http.get_header("Content-Type") or _HTML[0]
+    if not content_type.lower().startswith((*_HTML, "text/plain")):
+        return Drop(number, "not HTML or plain text", unreadable=False)
+    body = record.raw_stream.read(limits.LINE + 1)
+    if len(body) <= limits.LINE and getattr(record.raw_stream, "limit", 0):
+        return Drop(number, "the record is cut short")
     try:
-        if record.is_http:
-            record.parse_http(auto_decode="all")
-            if not 200 <= (record.http_headers.status_code or 0) < 300:
-                return Drop(number, "the server did not send the page", unreadable=False)
-            content_type = record.http_headers.get("Content-Type") or _HTML[0]
-        if not content_type.lower().startswith((*_HTML, "text/plain")):
-            return Drop(number, "not HTML or plain text", unreadable=False)
-        body = record.reader.read(limits.LINE + 1)
-    except (OSError, ValueError, RuntimeError):
-        return Drop(number, "the record's content does not decode")
+        body = _decoded(body, http) if http and len(body) <= limits.LINE else body
+    except (zlib.error, brotli.error, zstandard.ZstdError):
+        return Drop(number, "the page does not decompress")
     if len(body) > limits.LINE:
-        return Drop(number, TOO_LARGE)
-    url = (record.headers.get("WARC-Target-URI") or "").strip("<>")
-    fields = {"url": url, "time": record.headers.get("WARC-Date") or ""}
+        return too_large(number)
+    url = record.rec_headers.get_header("WARC-Target-URI", "").strip("<>")
+    fields = {"url": url, "time": record.rec_headers.get_header("WARC-Date", "")}
     if content_type.lower().startswith(_HTML):
         page = extract_page(body, url, content_type)
         return Record(number, fields | {"title": page.title, "text": page.text})
     text = body.decode(narrow_encoding(body), "replace").strip()
-    # A WET record's first line is the page's title.
-    title, _, rest = (
-        text.partition("\n") if kind == "conversion" and "\n" in text else ("", "", text)
-    )
-    return Record(number, fields | {"title": title.strip(), "text": rest})
+    if record.rec_type == "conversion" and "\n" in text:  # a WET record starts with the title
+        fields["title"], text = (part.strip() for part in text.split("\n", 1))
+    return Record(number, fields | {"text": text})
+
+
+def _decoded(body: bytes, http: Any) -> bytes:
+    """The page as the server meant it, up to just past the limit. warcio's decoder has no limit."""
+    if "chunked" in http.get_header("Transfer-Encoding", "").lower():
+        body = ChunkedDataReader(io.BytesIO(body)).read()
+    most, coding = limits.LINE + 1, http.get_header("Content-Encoding", "").strip().lower()
+    if coding.endswith("gzip") and body.startswith(b"\x1f\x8b"):  # some crawlers store it unpacked
+        return zlib.decompressobj(31).decompress(body, most)
+    if coding == "deflate":
+        return zlib.decompressobj(15 if body.startswith(b"x") else -15).decompress(body, most)
+    if coding == "br":
+        return bytes(brotli.Decompressor().process(body, output_buffer_limit=most))
+    if coding == "zstd":
+        return zstandard.ZstdDecompressor().stream_reader(body).read(most)
+    return body

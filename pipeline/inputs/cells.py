@@ -6,7 +6,7 @@ from decimal import Decimal
 
 _DIGITS = str.maketrans("۰۱۲۳۴۵۶۷۸۹٠١٢٣٤٥٦٧٨٩٫٬", "01234567890123456789.,")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2069\u061c"))
-_GROUPED = re.compile(r"[0-9]{1,3}([,\s'’][0-9]{3})+(\.0*)?|[0-9]{1,3}(\.[0-9]{3}){2,}")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([,\s'’][0-9]{3})+(\.0*)?|[0-9]{1,3}(\.[0-9]{3}){2,}")
 _NUMBER = re.compile(r"\+?[0-9]{1,20}([.,][0-9]{0,20})?([eE]\+?[0-9]{1,2})?")
 _THOUSANDS_OR_FRACTION = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 

@@ -68,10 +68,11 @@ def first_lines(source: Source, encoding: str = "") -> list[str] | None:
     size = 1 << 18
     start = head(source, size)
     text = start.decode(encoding or detect_encoding(source), "replace").lstrip("\ufeff")
-    sample = text.strip("\x00")  # logrotate's copytruncate can leave a run of zeros
-    if len(_CONTROL.findall(sample)) > max(8, 0.02 * len(sample)) or (text and not sample):
-        return None
     lines = re.split("\r\n|\r|\n", text)
+    # A crash, or logrotate's copytruncate, can leave a run of zeros in a line or two of a log.
+    garbled = sum(bool(_CONTROL.search(line)) for line in lines)
+    if 2 * garbled >= sum(map(bool, lines)) and len(_CONTROL.findall(text)) > 4:
+        return None
     return lines[:-1] if len(start) == size and len(lines) > 1 else lines
 
 

@@ -49,6 +49,12 @@ class Store:
         remove(self._scratch)
         return lock
 
+    def abandon(self) -> None:
+        """Delete the folder, unless it holds something that a run could not make again."""
+        disposable = {".lock", STORE_MARKER, "stages", "cache", "scratch"}
+        if {path.name for path in self.root.iterdir()} <= disposable:
+            remove(self.root)
+
     def scratch(self) -> Path:
         """A new empty folder on the same file system, gone by the next run at the latest."""
         path = self._scratch / uuid.uuid4().hex

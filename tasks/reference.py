@@ -1,0 +1,80 @@
+"""Writes luigi.cfg and docs/settings.md from the settings' declarations: `make reference`."""
+
+import inspect
+import textwrap
+from dataclasses import Field, fields
+from pathlib import Path
+from typing import Any
+
+from pipeline.settings import Settings
+from pipeline.settings.section import Section, spell
+from tasks.nightly import RETURN_CODES
+from tasks.options import FLAGS
+
+_CONFIG = """\
+# Tarazu's settings. Each is shown at its default: remove the `#` to change one.
+# Flags override this file. A relative path starts at this file's folder.
+# `make reference` writes the checkout's copy, so keep your own elsewhere.
+
+# Luigi's own sections, for `luigi --module tasks Nightly`.
+[core]
+# The luigid to report to, unless --local-scheduler is given.
+# default_scheduler_url = http://localhost:8082/
+
+# Without these, Luigi exits 0 when a task fails.
+[retcode]
+"""
+_PAGE = """\
+# Settings
+
+Give a setting in `luigi.cfg`, or as `--set section.key=value`. A flag overrides both.
+
+- The file is the one named by `--config`, else by `LUIGI_CONFIG_PATH`, else `./luigi.cfg`. A
+  relative path in it starts at the file's folder. Lists take commas.
+- Shards, strategy and language that nothing gives are those of the folder's current build.
+- Settings marked † are not among the inputs of any stage, so changing one reruns nothing.
+
+`make reference` writes this page from `pipeline/settings/`.
+"""
+
+
+def config_file() -> str:
+    lines = [f"{name} = {code}" for name, code in RETURN_CODES.items()]
+    for section in Settings().sections():
+        lines += ["", *_comment(_summary(section)), f"[{section.section}]"]
+        for key in fields(section):
+            lines += [*_comment(_help(key)), f"# {key.name} = {spell(key.default)}".rstrip()]
+    return _CONFIG + "\n".join(lines) + "\n"
+
+
+def settings_page() -> str:
+    flags = {name: f" or `--{flag.replace('_', '-')}`" for flag, (name, _) in FLAGS.items()}
+    lines = []
+    for section in Settings().sections():
+        lines += ["", f"## [{section.section}]", "", _summary(section), ""]
+        lines += ["| Setting | Default | Meaning |", "|---|---|---|"]
+        for key in fields(section):
+            name = f"`{key.name}`{flags.get(f'{section.section}.{key.name}', '')}"
+            default = f"`{spell(key.default)}`" if spell(key.default) else ""
+            lines.append(
+                f"| {name}{' †' * key.metadata['operational']} | {default} | {_help(key)} |"
+            )
+    return _PAGE + "\n".join(lines) + "\n"
+
+
+def _summary(section: Section) -> str:
+    return " ".join((inspect.getdoc(section) or "").split())
+
+
+def _help(key: Field[Any]) -> str:
+    choices = key.metadata["choices"]
+    return str(key.metadata["help"]) + (f" One of: {', '.join(choices)}." if choices else "")
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(text, 98, initial_indent="# ", subsequent_indent="# ")
+
+
+if __name__ == "__main__":
+    Path("luigi.cfg").write_text(config_file(), encoding="utf-8")
+    Path("docs/settings.md").write_text(settings_page(), encoding="utf-8")

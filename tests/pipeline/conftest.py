@@ -1,0 +1,63 @@
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from pipeline.corpus.bags import document_frequencies
+from pipeline.corpus.packs import PACKS, Corpus, write_pack
+from pipeline.engines.local import LocalEngine
+from pipeline.placement.problem import Problem
+from pipeline.settings import Settings
+from pipeline.tables import part_name
+from pipeline.weights.bins import bin_terms
+from pipeline.weights.documents import weigh_documents
+from pipeline.weights.frequent import frequent_terms
+from pipeline.weights.terms import weigh_terms
+
+
+@pytest.fixture
+def make_corpus(tmp_path):
+    """A corpus of documents given as lists of terms, dealt over several packs."""
+
+    def make(documents, packs=3):
+        folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        (folder / PACKS).mkdir()
+        for pack in range(min(packs, len(documents))):
+            lists = pa.array(documents[pack::packs], pa.list_(pa.string()))
+            terms = pa.ListArray.from_arrays(lists.offsets, lists.values.dictionary_encode())
+            write_pack(folder / PACKS / part_name(pack), pa.nulls(len(lists)), terms)
+        number = np.arange(len(documents), dtype=np.int32)
+        table = {
+            "doc_id": [f"d{at:05}" for at in number],
+            "size": [len(" ".join(terms)) for terms in documents],
+            "length": list(map(len, documents)),
+        }
+        return Corpus(folder, pa.table(table | {"pack": number % packs, "row": number // packs}))
+
+    return make
+
+
+@pytest.fixture
+def make_problem(make_corpus):
+    """The placement problem, the term table and the log, for days of (terms, count) queries."""
+
+    def make(documents, days, shards, stop=frozenset(), packs=3, **given):
+        settings = Settings().updated({k.replace("__", "."): str(v) for k, v in given.items()})
+        corpus, engine, last = make_corpus(documents, packs), LocalEngine(1), len(days) - 1
+        rows = [
+            {"time": None, "terms": terms, "count": count, "day": day, "held_out": day == last}
+            for day, queries in enumerate(days)
+            for terms, count in queries
+        ]
+        log = pa.Table.from_pylist(rows)
+        training = pa.Table.from_pylist([row for row in rows if not row["held_out"]])
+        terms = frequent_terms(training, last, settings.weighted.frequent_share)
+        df = document_frequencies(corpus.blocks, terms["term"].combine_chunks(), engine)
+        terms = bin_terms(weigh_terms(terms, df, settings.weighted), settings.weighted)
+        weights = weigh_documents(corpus, (terms, settings.weighted), stop, engine)
+        problem = Problem(corpus, weights, training, shards, settings, engine, corpus.folder)
+        return problem, terms, log
+
+    return make

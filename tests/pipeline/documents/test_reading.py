@@ -1,0 +1,231 @@
+import gzip
+import io
+import json
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from pipeline.cache import Cache
+from pipeline.documents.kept import write_kept
+from pipeline.documents.read import read_documents
+from pipeline.engines.local import LocalEngine
+from pipeline.errors import InputError
+from pipeline.inputs import limits
+from pipeline.inputs.sources import find_sources
+from pipeline.settings.inputs import DocumentSettings
+from pipeline.tables import read_table
+
+ROWS = [
+    {"doc_id": "007", "url": "https://a.example/1", "title": "NA", "text": 'يك، "دو"\nسه, چهار'},
+    {"doc_id": "null", "url": None, "title": "", "text": "متن دوم درباره كتاب است"},
+    {"doc_id": "3", "url": "https://a.example/3", "title": "عنوان", "text": ""},
+]
+FRAME = pd.DataFrame(ROWS).rename(columns={"doc_id": "ID", "text": "Body"})
+PAGE = "<html><head><title>خبر</title></head><body><p>متن صفحه اينجا است</p></body></html>"
+
+
+def warc(*records):
+    return b"".join(
+        f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Target-URI: https://a.example/{at}\r\n"
+        f"WARC-Date: 2024-03-01T00:00:00Z\r\nContent-Type: {content_type}\r\n"
+        f"Content-Length: {len(body)}\r\n\r\n".encode()
+        + body
+        + b"\r\n\r\n"
+        for at, (kind, content_type, body) in enumerate(records)
+    )
+
+
+def response(body, status=200, headers="Content-Type: text/html"):
+    head = f"HTTP/1.1 {status} X\r\n{headers}\r\n\r\n".encode()
+    return "response", "application/http; msgtype=response", head + body
+
+
+def saved(write):
+    file = io.BytesIO()
+    write(file)
+    return file.getvalue()
+
+
+FORMS = {
+    "csv": FRAME.to_csv(index=False).encode(),
+    "tsv in utf-16": FRAME.to_csv(index=False, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "windows-1256": FRAME.to_csv(index=False, sep=";").encode("cp1256"),
+    "json lines": gzip.compress(FRAME.to_json(orient="records", lines=True).encode()),
+    "parquet": saved(lambda file: pq.write_table(pa.table(FRAME), file, row_group_size=1)),
+    "excel": saved(lambda file: FRAME.to_excel(file, index=False)),
+}
+ARCHIVE = warc(
+    ("warcinfo", "text/plain", b"about"),
+    response(PAGE.encode("cp1256")),
+    response(
+        gzip.compress(PAGE.encode()), headers="Content-Type: text/html\r\nContent-Encoding: gzip"
+    ),
+    response(b"gone", status=404),
+    response(b"\x89PNG", headers="Content-Type: image/png"),
+    ("conversion", "text/plain", "خبر\nمتن صفحه اينجا است".encode()),
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    """The documents and the rejected rows of one file's content, of files by name, or of a path."""
+
+    def read(content, block=100, **settings):
+        home = Path(tempfile.mkdtemp(dir=tmp_path))
+        path = content if isinstance(content, Path) else home / "in"
+        if path is not content:
+            for name, data in (
+                content if isinstance(content, dict) else {"corpus": content}
+            ).items():
+                (path / name).parent.mkdir(parents=True, exist_ok=True)
+                (path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        engine, sources = LocalEngine(1), find_sources(str(path))
+        found = read_documents(
+            sources, DocumentSettings(**settings), home / "parts", block, Cache(home / "c"), engine
+        )
+        write_kept(home / "parts", found.catalog, home / "kept", engine)
+        return read_table(home / "kept").to_pylist(), found.rejected.to_pylist()
+
+    return read
+
+
+def lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_as_the_clean_file(read, form):
+    assert read(FORMS[form]) == (ROWS, [])
+
+
+def test_a_document_with_no_id_takes_its_url_or_its_digest(read):
+    documents, _ = read(lines({"url": "https://a.example/", "text": "a"}, {"text": "b"}))
+    assert documents[0]["doc_id"] == "https://a.example/"
+    assert documents[1]["doc_id"] == read(lines({"text": "b"}))[0][0]["doc_id"] != ""
+
+
+def test_of_two_documents_with_one_id_the_same_stays_in_any_order(read):
+    rows = [{"id": 1, "text": "one"}, {"id": 1, "text": "two"}]
+    (first, [lost]), (second, _) = read(lines(*rows)), read(lines(*rows[::-1]))
+    assert first == second
+    assert lost["reason"] == "another document has this id"
+    dated = lines(
+        rows[0] | {"date": "2024-03-02"}, rows[1] | {"date": "2024-03-01", "text": "longer"}
+    )
+    assert read(dated)[0][0]["text"] == "one"
+
+
+def test_settings_name_and_join_columns(read):
+    row = {"key": 5, "page": {"lead": "a", "rest": ["b", "c"]}}
+    [document], _ = read(lines(row), id_column="key", text_column=("page.lead", "page.rest"))
+    assert (document["doc_id"], document["text"]) == ("5", "a\nb\nc")
+
+
+def test_a_dump_keeps_its_routing_and_its_whole_source(read):
+    source = {"id": "inner", "text": "tea", "shard": "north", "big": 2**70, "tags": {"a": [1.5]}}
+    hits = [{"_id": "a", "_source": source}, {"_id": " b", "_routing": "r", "_source": {"n": 1}}]
+    for dump in (lines(*hits), lines({"hits": {"hits": hits}})):
+        documents, _ = read(dump)
+        assert [(row["doc_id"], row["routing"]) for row in documents] == [("a", "a"), (" b", "r")]
+        assert json.loads(documents[0]["engine_source"]) == source
+
+
+def test_a_folder_of_pages_and_texts(read):
+    files = {
+        "a/1.html": PAGE,
+        "b.txt": "متن ساده است".encode("cp1256"),
+        "logo.png": bytes(range(99)),
+    }
+    documents, [skipped] = read(files | {".hidden": "x"})
+    assert [(row["doc_id"], row["title"], row["text"]) for row in documents] == [
+        ("a/1.html", "خبر", "متن صفحه اينجا است"),
+        ("b.txt", "", "متن ساده است"),
+    ]
+    assert skipped["source"] == "logo.png"
+
+
+def test_an_archive_gives_its_pages_and_lists_the_rest(read):
+    documents, rejected = read(gzip.compress(ARCHIVE))
+    assert [row["doc_id"] for row in documents] == [f"https://a.example/{at}" for at in (1, 2, 5)]
+    assert {(row["title"], row["text"]) for row in documents} == {("خبر", "متن صفحه اينجا است")}
+    assert [row["row"] for row in rejected] == [1, 4, 5]
+
+
+def test_an_archive_that_is_cut_short_loses_nothing_in_silence(read):
+    documents, rejected = read(ARCHIVE[:-15])
+    assert (len(documents), rejected[-1]["reason"]) == (2, "the record is cut short")
+
+
+def test_bad_rows_are_listed_with_file_and_row(read, monkeypatch):
+    monkeypatch.setattr(limits, "DOCUMENT", 50)
+    good = [{"id": at, "text": "tea", "shard": at} for at in range(4)]
+    bad = lines({"id": "x", "text": "x" * 60}, {"id": "y", "text": "y", "shard": -1}) + "{oops\n"
+    documents, rejected = read({"docs.jsonl": lines(*good) + bad})
+    assert [row["shard"] for row in documents] == [0, 1, 2, 3]
+    assert [(row["source"], row["row"]) for row in rejected] == [
+        ("docs.jsonl", n) for n in (5, 6, 7)
+    ]
+
+
+def test_a_record_may_not_expand_past_the_limit(read, monkeypatch):
+    monkeypatch.setattr(limits, "LINE", 10_000)
+    bomb = response(gzip.compress(b"a" * 10**6), headers="Content-Encoding: gzip")
+    assert "larger than" in read(ARCHIVE + warc(bomb))[1][-1]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("key,words\n1,tea\n2,milk\n", "no text column. Columns found: key, words"),
+        (lines({"key": 1}), "Columns found: key"),
+        (pd.DataFrame({"key": [1]}).to_parquet(), "Columns found: key"),
+        ("id,text\n", "No document"),
+        (gzip.compress(lines(*ROWS * 50).encode())[:-20], "cut short"),
+        (lines(ROWS[0], ROWS[1]) + '{"oops\n' * 5, "documents.max_unreadable=1"),
+    ],
+    ids=range(6),
+)
+def test_bad_input_gets_a_message_that_names_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+@settings(
+    derandomize=True, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
+)
+@given(
+    st.sampled_from([*FORMS.values(), ARCHIVE, PAGE.encode(), lines(*ROWS).encode(), b""]),
+    st.integers(0, 999),
+    st.binary(max_size=40),
+    st.integers(0, 40),
+)
+def test_no_bytes_crash_a_reader(read, data, position, noise, cut):
+    at = position * len(data) // 1000
+    try:
+        documents, rejected = read(data[:at] + noise + data[at + cut :], 10**6, max_unreadable=1)
+    except InputError:
+        return
+    assert len({row["doc_id"] for row in documents}) == len(documents) > 0
+    assert all(row["reason"] for row in rejected)
+
+
+def test_the_public_samples(read, public_data):
+    pages, rejected = read(public_data / "formats" / "html")
+    assert (len(pages), rejected) == (13, [])
+    assert "كتائب الشهيد" in pages[-1]["text"]
+    archives = public_data / "formats" / "warc"
+    for name, words in {
+        "example.warc.gz": "illustrative examples",
+        "example-iana.org-chunked.warc": "Internet",
+        "whirlwind.warc.gz": "Guadalachara",
+        "whirlwind.warc.wet.gz": "Guadalachara",
+    }.items():
+        [document], _ = read(archives / name)
+        assert words in document["text"]
+    assert len(read(archives)[0]) == 3

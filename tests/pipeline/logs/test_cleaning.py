@@ -1,0 +1,105 @@
+import datetime
+
+import pandas as pd
+import pytest
+
+from pipeline.errors import InputError
+from pipeline.logs.clean import clean_log
+from pipeline.settings.inputs import LogSettings
+
+
+def rows(day, count, step=600, start=60, **columns):
+    """`count` rows on a day of March 2024. A column may be a function of the row's number."""
+    midnight = datetime.datetime(2024, 3, 1) + datetime.timedelta(days=day - 1)
+    columns = {"query": lambda at: f"word {at}"} | columns
+    return [
+        {"time": midnight + datetime.timedelta(seconds=start + at * step)}
+        | {name: value(at) if callable(value) else value for name, value in columns.items()}
+        for at in range(count)
+    ]
+
+
+@pytest.fixture
+def clean(read):
+    def clean(log, **settings):
+        searches, _ = read(pd.DataFrame(log).to_csv(index=False), **settings)
+        kept, rejected, days = clean_log(searches, LogSettings(**settings))
+        assert len(kept) + len(rejected) == len(log)
+        return kept.to_pandas(), rejected.to_pandas()["reason"].value_counts().to_dict(), days
+
+    return clean
+
+
+THREE_DAYS = rows(1, 100) + rows(2, 100) + rows(3, 100)
+
+
+def test_neither_two_hours_of_today_nor_a_wrong_clock_is_held_out(clean):
+    strays = [row for year in range(1, 9) for row in rows(400 * year, 1)]
+    kept, reasons, days = clean(rows(1, 140) + rows(2, 140) + rows(3, 12) + strays)
+    assert (days.held_out, days.training, kept["held_out"].sum()) == ("2024-03-02", 1, 140)
+    assert reasons == {"unused: after the held-out day": 20}
+
+
+def test_settings_choose_the_days(clean):
+    _, reasons, days = clean(THREE_DAYS, training_days=1)
+    assert (days.training, reasons) == (1, {"unused: before the training days": 100})
+    assert clean(THREE_DAYS, held_out_day="1402/12/12")[2].held_out == "2024-03-02"
+    with pytest.raises(InputError, match="runs from 2024-03-01 to 2024-03-03"):
+        clean(THREE_DAYS, held_out_day="2024-05-01")
+
+
+def test_days_are_cut_in_the_set_zone(clean):
+    log = [{"time": f"2024-03-0{day}T21:00:00Z", "query": "tea"} for day in (1, 2)]
+    assert clean(log, timezone="Asia/Tehran")[2].held_out == "2024-03-03"
+
+
+@pytest.mark.parametrize("log", [rows(1, 50), [{"query": f"word {at}"} for at in range(50)]])
+def test_one_day_or_no_times_is_cut_into_five_parts(clean, log):
+    kept, _, days = clean(log)
+    assert days.parts
+    assert kept["day"].tolist() == [at // 10 for at in range(50)]
+    assert kept["query"][kept["held_out"]].tolist() == [f"word {at}" for at in range(40, 50)]
+
+
+def test_fast_and_repeating_clients_are_dropped_for_that_day_alone(clean):
+    fast = rows(1, 40, step=1, user_id="a") + rows(2, 5, user_id="a")
+    repeating = rows(3, 20, step=8, user_id="b", query="gold")
+    paging = rows(2, 6, step=5, user_id="c", query="gold")
+    _, reasons, _ = clean(THREE_DAYS + fast + repeating + paging)
+    assert reasons == {
+        "automated: the client asks faster than a person can": 40,
+        "automated: the client repeats one query": 20,
+    }
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {},
+        {"ip": "10.0.0.1", "user_id": str},
+        {"ip": "10.0.0.1", "x_forwarded_for": lambda at: f"192.0.2.{at}, 10.0.0.2"},
+    ],
+)
+def test_a_crowd_is_not_one_fast_client(clean, columns):
+    assert clean(rows(1, 200, step=1, **columns) + rows(2, 200, step=1, **columns))[1] == {}
+
+
+def test_dates_alone_say_nothing_of_speed(clean):
+    assert clean([row for day in (1, 2) for row in rows(day, 50, 0, 0, user_id="a")])[1] == {}
+
+
+def test_a_proxy_with_no_ids_stops_the_run(clean):
+    log = rows(1, 200, step=1, ip="10.0.0.1") + rows(2, 200, ip="10.0.0.1", step=300)
+    with pytest.raises(InputError, match=r"proxy.*log\.drop_automated"):
+        clean(log)
+    assert clean(log, drop_automated=False)[1] == {}
+
+
+def test_the_made_up_persian_traffic_loses_its_automated_rows_alone(read, public_data):
+    path = public_data / "fa" / "queries.csv.gz"
+    users = pd.read_csv(path)["user_id"]
+    automated = set(users.index[users.map(users.value_counts()) >= 1000] + 2)
+    dropped = set(clean_log(read(path)[0], LogSettings())[1]["row"].to_pylist())
+    assert len(automated) == 60_000
+    assert len(dropped & automated) >= 0.98 * 60_000
+    assert len(dropped - automated) < 0.005 * 180_000
