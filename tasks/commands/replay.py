@@ -104,9 +104,9 @@ def _in_words(result: dict[str, Any]) -> str:
     for name, figures in strategies.items():
         columns.append([f"{name} hits", *(f"{hits:,}" for hits in figures["hits"])])
         columns.append([f"{name} ms", *(f"{1e3 * spent:,.1f}" for spent in figures["seconds"])])
-        times.append([name, *_cells(figures["slowest_shard_seconds"], 1e6)])
+        times.append([name, *cells(figures["slowest_shard_seconds"], 1e6)])
         if gain := figures.get("gain"):
-            times.append(["gain, %", *_cells(gain, 100)])
+            times.append(["gain, %", *cells(gain, 100)])
             verdict = _verdict(name, **gain["mean"])
     about = (
         f"{result['queries']:,} held-out queries, each timed at its fastest of "
@@ -116,7 +116,7 @@ def _in_words(result: dict[str, Any]) -> str:
     return "\n\n".join([loads, text_table(times), f"{about}\n{verdict}"])
 
 
-def _cells(figures: dict[str, dict[str, float]], scale: float) -> list[str]:
+def cells(figures: dict[str, dict[str, float]], scale: float) -> list[str]:
     return [f"{scale * f['value']:,.1f} ± {scale * f['noise']:,.1f}" for f in figures.values()]
 
 
