@@ -1,0 +1,1 @@
+"""Getting a plan into a search engine: as files, or straight into a cluster."""

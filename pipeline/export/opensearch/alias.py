@@ -1,0 +1,91 @@
+"""Moving an alias to a new index, but only if its readers lose nothing by that."""
+
+from pipeline.errors import InputError, TarazuError
+from pipeline.export.opensearch import exact_json
+from pipeline.export.opensearch.connection import Connection
+from pipeline.export.opensearch.definition import Json
+from pipeline.export.opensearch.index import Index, some
+from pipeline.export.opensearch.load import Stamp
+
+
+def holder_of(cluster: Connection, alias: str) -> Index | None:
+    """The one index that has the alias now."""
+    if not (index := Index.find(cluster, alias)):
+        return None
+    if alias not in index.definition.aliases:
+        raise InputError(
+            f"{alias} is an index, and an alias cannot take its name unless it is deleted. "
+            "Choose another name for --alias."
+        )
+    index.definition.require_unrouted_alias(alias)
+    return index
+
+
+def move_alias(alias: str, old: Index | None, new: Index, dumped: bool) -> None:
+    """`old` is the index that has the alias, or else the one that was dumped, or None."""
+    if old is None:
+        new.cluster.ask("POST", "_aliases", body={"actions": [_action("add", new, alias)]})
+        return
+    # The definitions may be hours old by now.
+    old, new = (Index.open(new.cluster, index.name) for index in (old, new))
+    writes = old.writes()
+    loss = _lost_fields(old, new, dumped) or (
+        _changes(old, new) if dumped else _lost_documents(old, new, writes)
+    )
+    if loss or old.writes() != writes:
+        raise _not_moved(alias, old, new, loss or "it is being written to")
+    about = old.definition.aliases.get(alias)  # its filter, and whether it takes writes
+    held = about is not None
+    actions = [_action("remove", old, alias, {"must_exist": True})] * held
+    actions.append(_action("add", new, alias, about))
+    new.cluster.ask("POST", "_aliases", body={"actions": actions})
+    if old.writes() != writes:  # a write slipped in between the last look and the switch
+        actions = [_action("remove", new, alias), *[_action("add", old, alias, about)] * held]
+        new.cluster.ask("POST", "_aliases", body={"actions": actions})
+        loss = f"it was written to during the switch, so a write may have reached {new.name} too"
+        raise _not_moved(alias, old, new, loss)
+
+
+def _action(verb: str, index: Index, alias: str, about: Json | None = None) -> Json:
+    return {verb: {"index": index.name, "alias": alias, **(about or {})}}
+
+
+def _lost_fields(old: Index, new: Index, dumped: bool) -> str | None:
+    kept = new.definition.fields
+    lost = [
+        name
+        for name, field in old.definition.fields.items()
+        if name not in kept or (dumped and kept[name] != field)
+    ]
+    return f"it has fields that are missing or mapped otherwise: {some(lost)}" if lost else None
+
+
+def _changes(old: Index, new: Index) -> str | None:
+    """Comparing content also finds what a dump trimmed, and what a build dropped."""
+    loaded = {hit["_id"]: exact_json.digest(hit["_source"]) for hit in new.hits(source=True)}
+    differences: dict[str, list[str]] = {"new, or not in the plan": [], "different": []}
+    for hit in old.hits(source=True):
+        if (digest := loaded.pop(hit["_id"], None)) is None:
+            differences["new, or not in the plan"].append(hit["_id"])
+        elif digest != exact_json.digest(hit.get("_source")):
+            differences["different"].append(hit["_id"])
+    differences["deleted"] = list(loaded)
+    found = "; ".join(f"{kind}: {some(ids)}" for kind, ids in differences.items() if ids)
+    return f"it has changed since the dump ({found})" if found else None
+
+
+def _lost_documents(old: Index, new: Index, writes: int) -> str | None:
+    if (stamp := Stamp.of(old)) and stamp.writes == writes:
+        return (
+            None  # an earlier build and nothing more, so what it alone has was dropped on purpose
+        )
+    loaded = {hit["_id"] for hit in new.hits(source=False)}
+    lost = [hit["_id"] for hit in old.hits(source=False) if hit["_id"] not in loaded]
+    return f"it has documents that the plan lacks: {some(lost)}" if lost else None
+
+
+def _not_moved(alias: str, old: Index, new: Index, why: str) -> TarazuError:
+    return TarazuError(
+        f"{new.name} is loaded, but the alias {alias} was not given to it, because of {old.name}: "
+        f"{why}. Pause its writers, then dump, plan and load again; or use --moves."
+    )

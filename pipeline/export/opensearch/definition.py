@@ -1,0 +1,129 @@
+"""An index's settings, mappings and aliases: what rules out rerouting, and what a copy keeps."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.errors import InputError
+
+Json = dict[str, Any]
+
+FINAL_PIPELINE = "final_pipeline"
+HIDES_VECTORS = "mapping.exclude_source_vectors"
+UNNAMED = "the dumped index"
+_VECTORS = ("dense_vector", "rank_vectors", "semantic_text", "sparse_vector")
+# What an engine records about one index, and refuses or misreads in another.
+_NOT_INHERITED = (
+    "blocks",
+    "creation_date",
+    "history",
+    "lifecycle.indexing_complete",
+    "number_of_routing_shards",
+    "number_of_shards",
+    "provided_name",
+    "remote_store",
+    "resize",
+    "routing.allocation.initial_recovery",
+    "routing_num_shards",
+    "shrink",
+    "uuid",
+    "verified_before_close",
+    "version",
+)
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    settings: Json  # by dotted name, without `index.`
+    mappings: Json
+    aliases: Json
+
+    @classmethod
+    def of(cls, reply: Any) -> "Definition | None":
+        """From the reply to GET /INDEX or the body that creates one. None if it has no mappings."""
+        name, body = UNNAMED, reply
+        if isinstance(reply, dict) and len(reply) == 1 and "mappings" not in reply:
+            [(name, body)] = reply.items()
+        if not isinstance(body, dict) or not isinstance(body.get("mappings"), dict):
+            return None
+        settings = {key.removeprefix("index."): value for key, value in _flat(body.get("settings"))}
+        return cls(name, settings, body["mappings"], body.get("aliases") or {})
+
+    @property
+    def shards(self) -> int:
+        return int(self.settings["number_of_shards"])
+
+    @property
+    def final_pipeline(self) -> str | None:
+        """Unlike a default pipeline, no request can bypass it."""
+        name = self.settings.get(FINAL_PIPELINE)
+        return None if name == "_none" else name
+
+    @property
+    def fields(self) -> dict[str, Json]:
+        return dict(_fields(self.mappings))
+
+    @property
+    def has_vectors(self) -> bool:
+        return any(field.get("type") in _VECTORS for field in self.fields.values())
+
+    def inherited_settings(self) -> Json:
+        own = tuple(f"{name}." for name in _NOT_INHERITED)
+        return {key: value for key, value in self.settings.items() if not f"{key}.".startswith(own)}
+
+    def require_whole_source(self) -> None:
+        """Refuse an index whose documents cannot be written again from their `_source`."""
+        source = self.mappings.get("_source", {})
+        whole = str(source.get("enabled")).lower() != "false"
+        hidden = self.has_vectors and str(self.settings.get(HIDES_VECTORS)).lower() == "true"
+        if not whole or hidden or source.get("includes") or source.get("excludes"):
+            raise InputError(
+                f"The `_source` of {self.name} is disabled or trimmed, so a copy of a document "
+                "would lose fields. Index from your own data, with the values in routing.parquet."
+            )
+
+    def require_free_routing(self) -> None:
+        """Refuse an index that relies on the routing values that it has."""
+        if int(self.settings.get("routing_partition_size", 1)) != 1:
+            raise InputError(f"{self.name} has a routing_partition_size, which is not supported.")
+        for name, field in self.fields.items():
+            if field.get("type") == "join":
+                raise InputError(
+                    f"{self.name} has the join field {name!r}. Parents and children must share a "
+                    "shard, and the plan does not keep them together."
+                )
+
+    def require_unrouted_alias(self, alias: str) -> None:
+        about = self.aliases[alias]
+        if any("routing" in key for key in about) or '"_routing"' in json.dumps(about):
+            raise InputError(
+                f"The alias {alias} of {self.name} selects by routing, and would no longer find a "
+                "document that moved. Make it filter by a field, and take its routing away."
+            )
+
+
+def nested(settings: Json) -> Json:
+    """Dotted names as objects. Where `a` is a setting too, `a.b` stays dotted."""
+    tree: Json = {}
+    for name, value in sorted(settings.items()):
+        node, keys = tree, name.split(".")
+        while len(keys) > 1 and isinstance(node.setdefault(keys[0], {}), dict):
+            node = node[keys.pop(0)]
+        node[".".join(keys)] = value
+    return tree
+
+
+def _flat(tree: Json | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in (tree or {}).items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _fields(parent: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
+    for name, field in parent.get("properties", {}).items():
+        yield prefix + name, {key: value for key, value in field.items() if key != "properties"}
+        yield from _fields(field, f"{prefix}{name}.")

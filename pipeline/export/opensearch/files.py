@@ -1,0 +1,54 @@
+"""The plan as files, for those who load an index themselves."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from pipeline.errors import InputError
+from pipeline.export.folder import Folder, in_requests
+from pipeline.export.opensearch.contents import bulk_items, index_body, new_layout
+from pipeline.export.opensearch.definition import Definition, Json
+from pipeline.export.plan import Plan
+from pipeline.files import write_json
+from pipeline.tables import write_table
+
+NO_MAPPINGS = (
+    "The dumped index's mappings and analysis are not known. Save its reply to GET /INDEX in a "
+    "file, and add --set cluster.index_file=FILE."
+)
+
+
+def export_folder(to: Path) -> Folder:
+    return Folder(to, "opensearch", ("routing.parquet", "index.json", "bulk"))
+
+
+def write_files(plan: Plan, to: Path, engine: str) -> list[str]:
+    old = Definition.of(plan.saved_index) if plan.dumped else None
+    cautions = [NO_MAPPINGS] if plan.dumped and not old else []
+    whole = True
+    if old:
+        old.require_free_routing()
+        if old.final_pipeline:
+            cautions.append(
+                "index.json turns the final pipeline off, as these documents have been through "
+                f"it. Once they are loaded, set index.final_pipeline to {old.final_pipeline}."
+            )
+        try:
+            old.require_whole_source()
+        except InputError as error:
+            whole = False
+            cautions.append(f"No bulk files were written. {error}")
+    layout = new_layout(plan, engine)
+    routed = layout.routed(plan.placed)
+    with export_folder(to).writing() as out:
+        write_routing(out, routed, index_body(plan, layout, old))
+        if whole:
+            (out / "bulk").mkdir()
+            for number, run in enumerate(in_requests(bulk_items(plan, routed))):
+                (out / "bulk" / f"part-{number:06}.ndjson").write_bytes(b"".join(run))
+    return cautions
+
+
+def write_routing(out: Path, routed: pa.Table, body: Json) -> None:
+    write_table(routed, out / "routing.parquet")
+    write_json(out / "index.json", body)

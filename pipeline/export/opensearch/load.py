@@ -1,0 +1,128 @@
+"""Loading a plan into a new index. No other index is written to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pipeline.errors import InputError, TarazuError
+from pipeline.export.folder import in_requests
+from pipeline.export.opensearch.connection import Connection
+from pipeline.export.opensearch.contents import STAMP, bulk_items, index_body, new_layout
+from pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json
+from pipeline.export.opensearch.files import NO_MAPPINGS
+from pipeline.export.opensearch.index import Index, some
+from pipeline.export.plan import Plan
+from pipeline.tables import numbers
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """Kept in the index's `_meta`, so that a load can resume, and only in an index of its own."""
+
+    run: str
+    final_pipeline: str | None  # to turn on when the load ends
+    writes: int | None = None  # what `Index.writes` was when it ended
+
+    @classmethod
+    def of(cls, index: Index) -> "Stamp | None":
+        try:
+            fields = dict(index.definition.mappings["_meta"][STAMP])
+            return cls(**fields) if fields.pop("format_version") == FORMAT_VERSION else None
+        except (KeyError, TypeError, ValueError):
+            return None
+
+    def within(self, mappings: Json) -> Json:
+        stamp = {"format_version": FORMAT_VERSION, **vars(self)}
+        return {"_meta": mappings.get("_meta", {}) | {STAMP: stamp}}
+
+
+def create(cluster: Connection, name: str, plan: Plan, engine: str, old: Index | None) -> Index:
+    """A new index like the dumped one, or the index that this build has already been loading."""
+    if index := Index.find(cluster, name):
+        stamp = Stamp.of(index)
+        if index.name != name or not stamp or stamp.run != plan.run:
+            raise InputError(
+                f"{name} exists, and was not made from this build. Name a new index, or add "
+                "--moves to move this one's documents in place."
+            )
+        return index
+    model = _model(plan, old)
+    body = index_body(plan, new_layout(plan, engine), model)
+    pipeline = model.final_pipeline if model else None
+    body["mappings"] |= Stamp(plan.run, pipeline).within(body["mappings"])
+    if model:  # whether the old index has one or a template would add one
+        body["settings"]["index"][FINAL_PIPELINE] = "_none"
+    cluster.ask("PUT", name, body=body)
+    return Index.open(cluster, name)
+
+
+def load(index: Index, plan: Plan, advance: Callable[[int], object]) -> list[int]:
+    """Fill the index unless that is done, and return each shard's count, which is the plan's."""
+    cluster, stamp = index.cluster, Stamp.of(index)
+    assert stamp, "`create` returns only stamped indexes"
+    if not is_loaded(index):  # writing again would undo what its users have done since
+        _shed_template(index, plan)
+        _fill(index, plan, advance)
+    counts = _confirmed_counts(index, plan)
+    if not is_loaded(index):
+        ended = replace(stamp, writes=index.writes())
+        cluster.ask("PUT", index.name, "_mapping", body=ended.within(index.definition.mappings))
+    if plan.dumped and not index.definition.final_pipeline:
+        cluster.ask("PUT", index.name, "_settings", body={FINAL_PIPELINE: stamp.final_pipeline})
+    return counts
+
+
+def is_loaded(index: Index) -> bool:
+    stamp = Stamp.of(index)
+    return stamp is not None and stamp.writes is not None
+
+
+def _fill(index: Index, plan: Plan, advance: Callable[[int], object]) -> None:
+    cluster = index.cluster
+    for run in in_requests(bulk_items(plan, index.layout.routed(plan.placed))):
+        if rejected := [result for result in cluster.bulk(index.name, run) if "error" in result]:
+            raise TarazuError(
+                f"{index.name} rejected {some([result['_id'] for result in rejected])}: "
+                f"{cluster.reason(rejected[0]['error'])}. The load stopped, and no alias was "
+                "moved. Put that right, and run the same command again."
+            )
+        advance(len(run))
+
+
+def _model(plan: Plan, old: Index | None) -> Definition | None:
+    if not plan.dumped:
+        return None
+    if not (model := old.definition if old else Definition.of(plan.saved_index)):
+        raise InputError(NO_MAPPINGS)
+    model.require_whole_source()
+    model.require_free_routing()
+    return model
+
+
+def _shed_template(index: Index, plan: Plan) -> None:
+    """An index template may have given the index an alias, which would show each document twice."""
+    if plan.dumped:
+        index.definition.require_whole_source()
+    removals = [{"remove": {"index": index.name, "alias": a}} for a in index.definition.aliases]
+    if removals and any(index.counts()):
+        raise InputError(
+            f"{index.name} is half loaded, and has been given an alias. Loading on could overwrite "
+            "what was written through it. Take the alias away, or name a new index."
+        )
+    if removals:
+        index.cluster.ask("POST", "_aliases", body={"actions": removals})
+
+
+def _confirmed_counts(index: Index, plan: Plan) -> list[int]:
+    counts = index.counts()
+    planned = np.bincount(numbers(plan.assignment, "shard"), minlength=plan.shards)
+    for shard, (count, wanted) in enumerate(zip(counts, planned, strict=True)):
+        if count != wanted:
+            raise TarazuError(
+                f"Shard {shard} of {index.name} has {count:,} documents, and the plan gives it "
+                f"{wanted:,}. Something else has written to it. No alias was moved."
+            )
+    return counts

@@ -1,0 +1,174 @@
+"""Moving documents within a live index, while others write to it and we may be killed.
+
+A round reads each document's original and its copy, writes the copy, and deletes the original.
+Every write is conditional on what was read, and is in the journal before it is sent. A document
+whose condition fails goes round again.
+
+    original  copy                      what is done
+    there     none                      create the copy, delete the original
+    there     as we wrote it, or equal  write the copy again, delete the original
+    there     edited by someone         delete the original if it is as copied; else keep both
+    gone      none                      nothing: its owner deleted it
+    gone      this run's, untouched     its owner deleted it, so delete the copy too
+    gone      any other                 keep the copy: the original may have gone as a duplicate
+
+An original is never deleted on the strength of a copy that we only read and found equal. Writing
+that copy again takes it from whoever made it, so that another mover cannot delete it as its own.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipeline.errors import TarazuError
+from pipeline.export.opensearch.contents import bulk_item
+from pipeline.export.opensearch.definition import Json
+from pipeline.export.opensearch.exact_json import digest, dumps
+from pipeline.export.opensearch.index import Index, routing_of
+from pipeline.export.opensearch.journal import Journal, Move
+
+_ROUNDS = 8
+_OVERTAKEN = (404, 409)  # what a conditional write gets when someone else wrote first
+
+
+@dataclass(frozen=True)
+class _Seen:
+    move: Move
+    original: Json
+    copy: Json | None
+
+
+class Mover:
+    def __init__(self, index: Index, journal: Journal) -> None:
+        self.index, self.journal = index, journal
+        self.moved = 0
+        self.deleted = 0  # by their owners, before they could move
+        self.removed = 0  # outdated copies, saved by the journal
+        self.orphans: list[Move] = []  # kept, although someone else deleted their originals
+        self.failures: dict[str, str] = {}  # the reason, by id; the next run tries these again
+        self._open = {move.doc_id: move for move in journal.read()}
+        self._own: dict[str, Json] = {}  # the version of each copy that only this run has written
+
+    def resume(self) -> None:
+        """Finish what an earlier run left half done."""
+        self.move(list(self._open.values()))
+
+    def move(self, moves: Sequence[Move]) -> None:
+        self._open |= {move.doc_id: move for move in moves if move.doc_id not in self.failures}
+        for _ in range(_ROUNDS):
+            if waiting := self._waiting(moves):
+                self._round(waiting)
+        for move in self._waiting(moves):
+            self.failures[move.doc_id] = "it changed under every attempt"
+        self._record()
+
+    def _waiting(self, moves: Sequence[Move]) -> list[Move]:
+        return [m for m in moves if m.doc_id in self._open and m.doc_id not in self.failures]
+
+    def _round(self, moves: Sequence[Move]) -> None:
+        originals = self.index.get([(move.doc_id, move.old) for move in moves])
+        copies = self.index.get([(move.doc_id, move.new) for move in moves])
+        to_copy, superseded = [], []
+        for move, original, copy in zip(moves, originals, copies, strict=True):
+            if original is None:
+                self._settle_without_original(move, copy)
+                continue
+            if copy and routing_of(copy) == routing_of(original):
+                raise TarazuError(
+                    f"The old and the new routing of {move.doc_id!r} lead to one shard, so moving "
+                    "it would delete it. Dump and plan again."
+                )
+            content = digest(original["_source"])
+            if copy is None or digest(copy["_source"]) in (content, *move.sent):
+                to_copy.append(_Seen(move, original, copy))
+            elif content == move.basis:
+                self._save(original)
+                superseded.append(_Seen(move, original, copy))
+            else:
+                self.failures[move.doc_id] = (
+                    f"it differs under the routings {routing_of(original)!r} and "
+                    f"{routing_of(copy)!r}. Delete the wrong one"
+                )
+        self._delete_originals(self._copy(to_copy) + superseded)
+
+    def _copy(self, batch: Sequence[_Seen]) -> list[_Seen]:
+        """Returns those that were written."""
+        items = []
+        for seen in batch:
+            move, source = seen.move, seen.original["_source"]
+            move.sent.append(digest(source))
+            move.basis = move.basis if seen.copy else move.sent[-1]
+            # The source has been through the index's default pipeline once already.
+            action = {"_id": move.doc_id, "routing": move.new, "pipeline": "_none"}
+            verb, condition = ("index", _version(seen.copy)) if seen.copy else ("create", {})
+            items.append(bulk_item(verb, action | condition, dumps(source)))
+        written = []
+        for seen, result in zip(batch, self._send(items), strict=True):
+            move = seen.move
+            if self._succeeded(move, result):
+                move.basis = move.sent[-1]
+                if seen.copy is None or self._is_own(seen.copy):
+                    self._own[move.doc_id] = _version(result)
+                written.append(seen)
+            elif result["status"] < 500:  # certainly not written
+                move.sent.pop()
+                move.basis = move.basis if seen.copy else None
+        if written and self.index.definition.settings.get("translog.durability") == "async":
+            self.index.flush()  # or a crash of the engine could keep the delete and lose the copy
+        return written
+
+    def _delete_originals(self, batch: Sequence[_Seen]) -> None:
+        for seen in batch:
+            seen.move.deleting = True
+        results = self._send([_deletion(seen.original) for seen in batch])
+        for seen, result in zip(batch, results, strict=True):
+            if self._succeeded(seen.move, result):
+                self.moved += 1
+                self._close(seen.move)
+
+    def _settle_without_original(self, move: Move, copy: Json | None) -> None:
+        if copy and not self._is_own(copy):
+            self.moved += 1
+            if move.sent and not move.deleting:
+                self.orphans.append(move)
+            self._close(move)
+            return
+        if copy:
+            self._save(copy)
+            if not self._succeeded(move, *self._send([_deletion(copy)])):
+                return
+        self.deleted += 1
+        self._close(move)
+
+    def _is_own(self, copy: Json) -> bool:
+        return self._own.get(copy["_id"]) == _version(copy)
+
+    def _send(self, items: Sequence[bytes]) -> list[Json]:
+        if items:
+            self._record()
+        # Refreshed, a copy is searchable before its original goes.
+        return self.index.cluster.bulk(self.index.name, items, refresh="true")
+
+    def _succeeded(self, move: Move, result: Json) -> bool:
+        if result["status"] >= 300 and result["status"] not in _OVERTAKEN:
+            self.failures[move.doc_id] = self.index.cluster.reason(result.get("error"))
+        return bool(result["status"] < 300)
+
+    def _save(self, hit: Json) -> None:
+        self.journal.keep(hit)
+        self.removed += 1
+
+    def _record(self) -> None:
+        self.journal.write([move for move in self._open.values() if move.sent])
+
+    def _close(self, move: Move) -> None:
+        del self._open[move.doc_id]
+        self._own.pop(move.doc_id, None)
+
+
+def _version(hit: Json) -> Json:
+    """The condition that a document is still as `hit` saw it."""
+    return {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
+
+
+def _deletion(hit: Json) -> bytes:
+    return bulk_item("delete", {"_id": hit["_id"], "routing": routing_of(hit)} | _version(hit))

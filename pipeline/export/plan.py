@@ -1,0 +1,57 @@
+"""What an export needs of a build, and its documents as a stream."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.arrays import Array
+from pipeline.corpus.packs import Corpus, Pack
+from pipeline.tables import parts_of, read_table, with_columns
+
+
+@dataclass(frozen=True)
+class Plan:
+    build: int
+    run: str  # tells this build from one of the same number in another folder
+    shards: int
+    routing_shards: int | None
+    assignment: pa.Table  # doc_id, shard
+    moves: pa.Table | None  # None if the plan started from nothing
+    documents: Path
+    corpus: Corpus
+    dumped: bool
+    saved_index: Any  # the dumped index's reply to GET /INDEX, or None
+
+    @cached_property
+    def placed(self) -> pa.Table:
+        """`doc_id, shard, routing`, in the order of `documents`. The routing is the dump's."""
+        rows = read_table(self.documents, ["doc_id", *["routing"] * self.dumped])
+        at = pc.index_in(rows["doc_id"], self.assignment["doc_id"].combine_chunks())
+        routing = rows["routing"] if self.dumped else pa.nulls(len(rows), pa.string())
+        return with_columns(rows, shard=self.assignment["shard"].take(at), routing=routing)
+
+    def rows(self, placed: pa.Table, terms: bool) -> Iterator[dict[str, Any]]:
+        """Each document with its row of `placed`, and if asked its `terms`, joined by spaces."""
+        in_corpus = pc.index_in(placed["doc_id"], self.corpus.ids.combine_chunks()).to_numpy()
+        read_pack = lru_cache(maxsize=4)(Pack.read)  # neighbouring parts mostly share their packs
+        start = 0
+        for path in parts_of(self.documents):
+            part = read_table(path)
+            span = slice(start, start := start + len(part))
+            part = with_columns(part, shard=placed["shard"][span], routing=placed["routing"][span])
+            if terms:
+                part = with_columns(part, terms=self._terms(in_corpus[span], read_pack))
+            yield from part.to_pylist()
+
+    def _terms(self, documents: Array, read_pack: Callable[[Path], Pack]) -> pa.Array:
+        found: dict[int, str] = {}
+        for block in self.corpus.blocks_of(documents):
+            terms = read_pack(block.path).terms(block.rows).cast(pa.list_(pa.string()))
+            joined = pc.binary_join(terms, " ").to_pylist()
+            found.update(zip(block.documents.tolist(), joined, strict=True))
+        return pa.array([found[document] for document in documents.tolist()], pa.string())

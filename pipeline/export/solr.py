@@ -1,0 +1,44 @@
+"""Solr's implicit router, which reads the name of a document's shard from one of its fields.
+
+The fields' suffixes are dynamic fields of the `_default` configset, so no schema is needed.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from pipeline.export.folder import Folder, in_requests
+from pipeline.export.plan import Plan
+from pipeline.files import write_json
+from pipeline.tables import with_columns, write_table
+
+_ROUTER_FIELD = "shard_s"
+_FIELDS = {
+    "id": "doc_id",
+    _ROUTER_FIELD: "routing",
+    "url_s": "url",
+    "title_t": "title",
+    "text_t": "text",
+    "terms_ws": "terms",
+    "source_t": "engine_source",  # as text, because Solr takes an inner object for a child document
+}
+
+
+def write_files(plan: Plan, to: Path, engine: str) -> list[str]:
+    names = [f"shard{shard}" for shard in range(plan.shards)]
+    routing = [names[shard] for shard in plan.placed["shard"].to_pylist()]
+    placed = with_columns(plan.placed, routing=routing)
+    create = {"router.name": "implicit", "router.field": _ROUTER_FIELD, "shards": ",".join(names)}
+    with Folder(to, engine, ("routing.parquet", "collection.json", "documents")).writing() as out:
+        write_table(placed.select(["doc_id", "shard", "routing"]), out / "routing.parquet")
+        write_json(out / "collection.json", create)
+        (out / "documents").mkdir()
+        for number, run in enumerate(in_requests(map(_document, plan.rows(placed, terms=True)))):
+            path = out / "documents" / f"part-{number:06}.json"
+            path.write_bytes(b"[" + b",\n".join(run) + b"]\n")
+    return []
+
+
+def _document(row: dict[str, Any]) -> bytes:
+    return orjson.dumps({field: row[name] for field, name in _FIELDS.items() if row.get(name)})

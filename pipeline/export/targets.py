@@ -1,0 +1,8 @@
+"""The engines that a plan can be written for. A new one is a file, and a line in this table."""
+
+# Each value is a module with `write_files(plan, to, engine) -> cautions`, imported when it is used.
+TARGETS = {
+    "opensearch": "pipeline.export.opensearch.files",
+    "elasticsearch": "pipeline.export.opensearch.files",
+    "solr": "pipeline.export.solr",
+}

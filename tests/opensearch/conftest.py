@@ -1,0 +1,49 @@
+import pytest
+
+from tests.opensearch.engine import Engine
+from tests.opensearch.server import running
+from tests.workspace import made_up_log
+
+
+@pytest.fixture(scope="session")
+def server():
+    with running() as url:
+        yield url
+
+
+@pytest.fixture
+def engine(server):
+    """The server, with nothing in it."""
+    engine = Engine(server)
+    yield engine
+    for path in ("/*", "/_ingest/pipeline/*", "/_index_template/*"):
+        engine.send("DELETE", path)
+
+
+class Shop:
+    """The commands of docs/export.md, on the index `products`."""
+
+    def __init__(self, work, engine):
+        self.work, self.engine = work, engine
+        work.write_log(made_up_log())
+
+    def plan(self, *options):
+        dump = ("export", "dump", "--url", self.engine.url, "--index", "products", "--to", "dump")
+        self.work.tarazu(*dump)
+        return self.work.run("--docs", "dump", "--max-moves", 0.2, *options)
+
+    def command(self, index, *options, url=None):
+        cluster = ("--url", url or self.engine.url, "--index", index)
+        return ("export", "opensearch", "--out", "out", *cluster, *options)
+
+    def load(self, *options, url=None, status=0):
+        return self.work.tarazu(*self.command("new", *options, url=url), status=status)
+
+    def move(self, url=None, status=0):
+        command = self.command("products", "--moves", "--apply", url=url)
+        return self.work.tarazu(*command, status=status)
+
+
+@pytest.fixture
+def shop(work, engine):
+    return Shop(work, engine)

@@ -1,0 +1,58 @@
+"""The shell commands of docs/export.md, exactly as they stand there."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.workspace import made_up_log
+
+pytestmark = pytest.mark.opensearch
+
+PAGE = Path(__file__).parents[2] / "docs" / "export.md"
+
+
+def test_the_page_from_a_hot_shard_to_the_next_night(work, engine):
+    dump, plan, look, move, load, by_hand = re.findall(r"```sh\n(.*?)```", PAGE.read_text(), re.S)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    def shell(commands):
+        environment = os.environ | {"URL": engine.url, "PATH": path, "no_proxy": "127.0.0.1"}
+        done = subprocess.run(["sh", "-ec", commands], env=environment, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        return " ".join(done.stdout.decode().split())
+
+    engine.open_shop()
+    engine("PUT", "/products/_alias/shop")
+    work.write_log(made_up_log(), "queries.csv")
+    sources, before = engine.sources("products"), engine.shards("products")
+
+    shell(dump)
+    assert re.search(r"has a hot shard.* Move these \d+ documents and it is gone", shell(plan))
+    assert f"{len(work.table('moves', 'plan'))} documents to move" in shell(look)
+    assert engine.shards("products") == before
+    shell(move)
+    assert engine.shards("products") == work.assignment("plan") != before
+    assert engine.sources("products") == sources
+    table = pd.read_parquet("routing/routing.parquet")
+    wanted = [{"_id": row.doc_id, "routing": row.routing} for row in table.itertuples()]
+    found = engine("POST", "/products/_mget", {"docs": wanted})["docs"]
+    assert {document["_id"]: document["_source"] for document in found} == sources
+
+    sources["unseen"] = {"title": "bal", "text": "bam ban"}
+    engine("PUT", "/products/_doc/unseen?routing=unseen", sources["unseen"])
+    shell(dump)
+    assert "already even" in shell(plan.replace("0.2", "0.01"))
+    shell(move)
+    shell(load)
+    shell(by_hand)
+    assert engine.holders("shop") == ["products-2"]
+    for index in ("products", "products-2", "by-hand"):
+        assert engine.shards(index) == work.assignment("plan")
+        assert engine.sources(index) == sources
+        search = {"query": {"match": {"brand": "SIMPLE"}}}  # a match only by the shop's analyzer
+        assert engine("POST", f"/{index}/_count", search)["count"] == 300
