@@ -44,10 +44,10 @@ def holding(goal: Stage) -> Iterator[None]:
 
 def finish(goal: Stage) -> None:
     """Note which outputs the run used, and delete those that nothing needs."""
-    for stage in graph(goal):
-        if not isinstance(stage, Candidate):
-            stage.shelf.mark_latest(stage.result())
-    goal.night.store.prune(goal.settings.build.keep)
+    stages = [stage for stage in graph(goal) if not isinstance(stage, Candidate)]
+    for stage in stages:
+        stage.shelf.mark_latest(stage.result())
+    goal.night.store.prune(goal.settings.build.keep, [stage.label for stage in stages])
 
 
 def run_goal(goal: Stage) -> None:

@@ -137,5 +137,5 @@ def _respell(text: str) -> str:
 
 def _infinitive(stems: str) -> str:
     """رفتن for hazm's `رفت#رو`."""
-    past, _, present = stems.partition("#")
+    past, _, present = stems.replace("باشید#", "بود#").partition("#")
     return _respell(past + "ن" if past else present).replace(_HALF_SPACE, "").replace(" ", "")

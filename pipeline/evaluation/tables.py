@@ -52,7 +52,9 @@ def evaluate(
         for name in WHAT_IF
         if name in plans
     ]
-    queries = {"terms": held_out.queries.texts(), "count": held_out.queries.counts, "hits": hits}
+    first_asked = np.unique(held_out.queries.of_row, return_index=True)[1]
+    queries = {"query": held_out.rows["query"].take(first_asked), "terms": held_out.queries.texts()}
+    queries |= {"count": held_out.queries.counts, "hits": hits}
     return {
         "evaluation": pa.Table.from_pylist(evaluation),
         "what_if": pa.Table.from_pylist(what_if, _WHAT_IF),

@@ -46,7 +46,11 @@ def _leaves(value: Any, key: str = "") -> Any:
 
 def stated_layout(settings: ClusterSettings, beside_dump: dict[str, int]) -> dict[str, int]:
     """What is known of the index: the settings outrank its file, and that one found by the dump."""
-    named = index_layout(Source.of(Path(settings.index_file))) if settings.index_file else None
+    named = (
+        index_layout(Source.of(Path(settings.index_file).expanduser()))
+        if settings.index_file
+        else None
+    )
     given = {"shards": settings.shards, "routing_shards": settings.routing_shards}
     return (named or beside_dump) | {name: value for name, value in given.items() if value}
 

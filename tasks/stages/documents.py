@@ -31,6 +31,7 @@ class Documents(Stage):
 
     def build(self, out: Path) -> Tally:
         from pipeline.documents.read import read_documents
+        from pipeline.inputs.lines import read_text
         from pipeline.placement.cluster import index_layout
         from pipeline.tables import write_table
 
@@ -49,6 +50,8 @@ class Documents(Stage):
         catalog = read.catalog
         write_table(catalog, out / "catalog.parquet")
         write_table(read.rejected, out / REJECTED)
+        if read.index_file:
+            (out / "index.json").write_text(read_text(read.index_file), encoding="utf-8")
         highest = max(catalog["shard"].drop_null().unique().to_pylist(), default=None)
         facts = {
             "dump": catalog["routing"].null_count < len(catalog),

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeline.inputs.sources import Source
 from pipeline.settings.placement import DEFAULT_SHARDS
 from tasks.history import Remembering
 from tasks.stage import Stage
@@ -10,12 +11,14 @@ from tasks.stages.dedupe import Dedupe, kept_corpus
 from tasks.stages.documents import Documents, DocumentTerms
 from tasks.stages.log import NormalizeLog
 from tasks.stages.weights import DocumentWeights
+from tasks.store.builds import INTERNAL
 from tasks.store.outputs import Tally
 
 if TYPE_CHECKING:
     from pipeline.placement.problem import Problem
     from pipeline.placement.start import Start
 
+INDEX_FILE = f"{INTERNAL}/index.json"  # export takes the mappings and the analysis from it
 PLACEMENT_NEEDS = (NormalizeLog, DocumentTerms, Dedupe, DocumentWeights)
 
 
@@ -40,7 +43,7 @@ class Placement(Remembering):
     name = "placement"
     needs = (*PLACEMENT_NEEDS, Documents)
     uses = ("placement", "profile", "cluster", "weighted.zero_rule")
-    publishes = ("assignment.parquet", "moves.parquet")
+    publishes = ("assignment.parquet", "moves.parquet", INDEX_FILE)
 
     def shards(self) -> int:
         """The setting; else as many as the user's cluster has; else the default."""
@@ -65,10 +68,20 @@ class Placement(Remembering):
         tables = plan_tables(problem, plans, start)
         for name, table in tables.items():
             write_table(table, out / f"{name}.parquet")
+        self._keep_index_file(out / INDEX_FILE)
         facts = describe(problem, plans[strategy], tables["moves"], start)
         assumed = self.upstream(Documents).facts["dump"] and "shards" not in cluster
         facts |= {"routing_shards": slots, "cluster": cluster, "cluster_shards_assumed": assumed}
         return Tally(len(problem.corpus), len(problem.corpus), facts)
+
+    def _keep_index_file(self, target: Path) -> None:
+        from pipeline.inputs.lines import read_text
+
+        named = self.settings.cluster.index_file
+        path = Path(named).expanduser() if named else self.upstream(Documents).path / "index.json"
+        if path.exists():
+            target.parent.mkdir()
+            target.write_text(read_text(Source.of(path)), encoding="utf-8")
 
     def _cluster(self) -> dict[str, int]:
         """What is known of the user's cluster: `shards` and `routing_shards`."""

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections.abc import Collection
 from pathlib import Path
 
 from pipeline.errors import InputError
@@ -12,7 +13,7 @@ from tasks.store.lock import Lock
 from tasks.store.outputs import Shelf
 from tasks.store.versions import FORMAT_VERSION, refuse_newer
 
-_OURS = ("current", "builds", "stages", "cache", "scratch", "pins")
+_OURS = ("current", "builds", "stages", "cache", "scratch", "pins", "exports")
 
 
 class Store:
@@ -124,7 +125,7 @@ class Store:
                 raise InputError(f"{path} is damaged. Delete it to unpin its build.") from None
         return pins
 
-    def prune(self, keep: int) -> None:
+    def prune(self, keep: int, used: Collection[str]) -> None:
         """Delete old builds, and stage outputs that neither `current` nor the last run used."""
         try:
             current = self.current()
@@ -137,7 +138,11 @@ class Store:
                     self._discard(path)
         stages = current.manifest["stages"] if current else {}
         for shelf in self.shelves():
-            shelf.keep_only(stages.get(shelf.folder.name, {}).get("key"))
+            name = shelf.folder.name
+            # A numbered task that the build has outgrown: a shard that is no more.
+            if name.rpartition("-")[2].isdecimal() and name not in {*stages, *used}:
+                self._discard(shelf.folder)
+            shelf.keep_only(stages.get(name, {}).get("key"))
         remove(self._scratch)
 
     def _discard(self, folder: Path) -> None:

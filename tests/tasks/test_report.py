@@ -30,6 +30,7 @@ def test_the_report_stands_alone_and_shows_text_as_text(small, page):
     assert page.locator("#hours polyline").count() == 12
 
     assert page.locator("img, script").count() == 0
+    assert MARKUP in page.inner_text("#heaviest")
     assert f"already read in {MARKUP}.csv" in page.inner_text("#dropped")
 
     word = page.locator("#heaviest bdi", has_text="کتاب").first

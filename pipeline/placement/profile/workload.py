@@ -21,11 +21,10 @@ from pipeline.placement.profile.limits import sizes_of
 # These were chosen with the last training day standing in for the held-out one.
 _HITS = 1.0  # a query's hits, which decide its slowest shard
 _TF = 0.1  # its term frequencies
-_DENSE = (0.01, 0.005, 0.005, 0.1, 0.1)  # count, terms, bytes, total DF load, total TF load
+_DENSE = (0.01, 0.005, 0.005, 0.5, 0.2)  # count, terms, bytes, total DF load, total TF load
 # Work on the slowest shard grows as √hits, which suggests ½; rare queries reward a little more.
 _HITS_POWER = 0.75
-_ASKED_ONCE = 0.7  # the expected count of a query seen once: many never come again
-_UNSEEN = 0.1  # what stands in for new queries, as a share of the queries seen once
+_UNSEEN = 0.05  # a lone term matches far more than the new queries that it stands in for
 
 _SAMPLE = 50_000
 _PAIR = np.dtype([("term", np.int32), ("tf", np.int32)])
@@ -77,18 +76,17 @@ def forecast(seen: DistinctQueries) -> tuple[Array, Array, Array]:
     """Queries as offsets and terms, with an expected count for each.
 
     New queries are made of old terms, so each term also stands as a query by itself. Their
-    amount is Good and Turing's estimate of the unseen: the number of queries seen once.
+    amount follows Good and Turing's estimate of the unseen, the number of queries seen once.
     """
     lengths, terms = np.diff(seen.offsets), len(seen.vocabulary)
-    demand = np.where(seen.counts == 1, _ASKED_ONCE, seen.counts)
     unseen = _UNSEEN * max(1, (seen.counts == 1).sum())
     alone = unseen * np.bincount(seen.terms, minlength=terms) / len(seen.terms)
-    alone[seen.terms[seen.offsets[:-1][lengths == 1]]] += demand[lengths == 1]
+    alone[seen.terms[seen.offsets[:-1][lengths == 1]]] += seen.counts[lengths == 1]
     longer = np.flatnonzero(lengths > 1)
     return (
         offsets_of(np.append(np.ones(terms, int), lengths[longer])),
         np.append(np.arange(terms), seen.terms[select_rows(seen.offsets, longer)[1]]),
-        np.append(alone, demand[longer]),
+        np.append(alone, seen.counts[longer]),
     )
 
 

@@ -1,0 +1,31 @@
+"""Run the benchmarks, each in a process of its own, and print their tables."""
+
+import argparse
+import os
+import subprocess
+import sys
+
+NAMES = (
+    *("placement", "paper", "analysis", "duplicates", "urls", "scale"),
+    *("search", "serve", "replay", "sizing", "crawl"),
+)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"Default: {' '.join(NAMES)}.")
+    parser.add_argument("--data", help="The folder of public data sets. Default: $TARAZU_DATA.")
+    args = parser.parse_args()
+    environment = os.environ | ({"TARAZU_DATA": args.data} if args.data else {})
+    failed = []
+    for name in args.names or NAMES:
+        print(f"## {name}\n", flush=True)
+        if subprocess.call([sys.executable, "-m", f"benchmarks.{name}"], env=environment):
+            failed.append(name)
+    if failed:
+        print(f"Failed: {', '.join(failed)}", file=sys.stderr)
+    return len(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,57 @@
+"""Document analysis against a plain hazm loop, on one core each, start-up apart."""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+
+from benchmarks.datasets import DATASETS, SCRATCH, print_table
+from pipeline.analysis.analyzer import analyzer_for
+from pipeline.cache import Cache
+from pipeline.corpus.tokenize import tokenize
+from pipeline.engines.local import LocalEngine
+from tasks.runner import run_goal
+from tasks.stages.documents import Documents
+
+
+@cache
+def _hazm() -> tuple:
+    import hazm
+
+    return hazm.Normalizer(), hazm.WordTokenizer(), hazm.Lemmatizer()
+
+
+def plain_loop(texts: Sequence[str]) -> float:
+    """The seconds that hazm takes to normalize, tokenize and lemmatize each text in turn."""
+    normalizer, tokenizer, lemmatizer = _hazm()
+    started = time.perf_counter()
+    for text in texts:
+        [lemmatizer.lemmatize(word) for word in tokenizer.tokenize(normalizer.normalize(text))]
+    return time.perf_counter() - started
+
+
+def texts_of(documents: pa.Table) -> list[str]:
+    return [f"{row['title']}\n{row['text']}" for row in documents.to_pylist()]
+
+
+def main() -> None:
+    pa.set_cpu_count(1)
+    night = DATASETS["fa"].night()
+    run_goal(Documents(night))
+    read = Documents(night).result()
+    catalog, parts = read.table("catalog"), read.path / "documents.parquet"
+    analyzer_for("fa").terms(["آغاز"])
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
+        out, block, started = Path(scratch), night.settings.build.block_bytes, time.perf_counter()
+        tokenize(catalog, parts, "fa", out, block, Cache(out / "cache"), LocalEngine(1))
+        ours = time.perf_counter() - started
+    theirs = plain_loop(texts_of(read.table("documents", ["title", "text"])))
+    row = [f"{len(catalog):,}", f"{theirs:.1f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}×"]
+    print_table(["Documents", "Plain hazm loop", "`document-terms`", "Ratio"], [row])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""Near duplicates: recall against all pairs, speed against datasketch, and one page many times."""
+
+import random
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from datasketch import MinHash, MinHashLSH
+from scipy.sparse import csr_array, triu
+
+from benchmarks.datasets import DATASETS, SCRATCH, print_table
+from pipeline.arrays import offsets_of
+from pipeline.cache import Cache
+from pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
+from pipeline.duplicates.candidates import find_candidates
+from pipeline.duplicates.minhash import banding, sign_packs
+from pipeline.duplicates.survivors import list_duplicates
+from pipeline.engines.local import LocalEngine
+from pipeline.settings.placement import DedupeSettings
+from pipeline.tables import part_name, parts_of
+from tasks.runner import run_goal
+from tasks.stages.documents import DocumentTerms
+
+SETTINGS = DedupeSettings()
+Dropped = dict[int, int]  # each dropped document, and the one kept for it
+
+
+def shingles(terms: list[str]) -> set[bytes]:
+    starts = range(max(len(terms) - SETTINGS.shingle + 1, bool(terms)))
+    return {" ".join(terms[at : at + SETTINGS.shingle]).encode() for at in starts}
+
+
+def all_pairs(documents: Sequence[list[str]]) -> dict[tuple[int, int], float]:
+    """The exact similarity of every pair at or over the threshold."""
+    sets = list(map(shingles, documents))
+    sizes = np.array(list(map(len, sets)))
+    columns = pa.array([shingle for found in sets for shingle in found]).dictionary_encode().indices
+    matrix = csr_array((np.ones(len(columns), np.int32), columns.to_numpy(), offsets_of(sizes)))
+    common = triu(matrix @ matrix.T, 1).tocoo()
+    similarity = common.data / (sizes[common.row] + sizes[common.col] - common.data)
+    near = np.flatnonzero(similarity >= SETTINGS.threshold)
+    return {(int(common.row[at]), int(common.col[at])): similarity[at] for at in near}
+
+
+def ours(corpus: Corpus) -> Dropped:
+    engine, count = LocalEngine(1), len(corpus)
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
+        home = Path(scratch)
+        sign_packs(parts_of(corpus.folder / PACKS), SETTINGS, home / "s", Cache(home / "c"), engine)
+        found = find_candidates(corpus, home / "s", SETTINGS, home, engine)
+        numbers, alone = pa.chunked_array([np.arange(count)]), np.full((count, 2), -1)
+        _, table = list_duplicates(numbers, np.arange(count), alone, found, SETTINGS.threshold)
+    return dict(zip(table["doc_id"].to_pylist(), table["kept_id"].to_pylist(), strict=True))
+
+
+def with_datasketch(documents: Sequence[list[str]]) -> Dropped:
+    """The same bands and the same confirmation, from the same terms."""
+    index = MinHashLSH(num_perm=128, params=banding(SETTINGS.threshold))
+    sets, dropped = list(map(shingles, documents)), {}
+    for number, signature in enumerate(MinHash.generator(map(list, sets), num_perm=128)):
+        for other in sorted(index.query(signature)) if sets[number] else []:
+            if (
+                len(sets[number] & sets[other]) / len(sets[number] | sets[other])
+                >= SETTINGS.threshold
+            ):
+                dropped[number] = other
+                break
+        else:
+            index.insert(number, signature)
+    return dropped
+
+
+def repeated_page(folder: Path, copies: int, changes: int) -> Corpus:
+    rng = random.Random(1)
+    page = [f"w{rng.randrange(5000)}" for _ in range(300)]
+    documents = [page.copy() for _ in range(copies)]
+    for number, terms in enumerate(documents):
+        for at in rng.sample(range(len(page)), changes):
+            terms[at] = f"x{number}"
+    lists = pa.array(documents)
+    (folder / PACKS).mkdir(exist_ok=True)
+    encoded = pa.ListArray.from_arrays(lists.offsets, lists.values.dictionary_encode())
+    write_pack(folder / PACKS / part_name(0), pa.nulls(copies), encoded)
+    rows = {"length": np.full(copies, 300), "pack": np.zeros(copies, np.int32)}
+    return Corpus(folder, pa.table(rows | {"row": np.arange(copies, dtype=np.int32)}))
+
+
+def timed(function, argument) -> tuple[Dropped, float]:
+    started = time.perf_counter()
+    return function(argument), time.perf_counter() - started
+
+
+def main() -> None:
+    pa.set_cpu_count(1)
+    stage = DocumentTerms(DATASETS["fa"].night())
+    run_goal(stage)
+    corpus = Corpus.open(stage.result().path)
+    documents: list[list[str]] = [[] for _ in range(len(corpus))]
+    for block in corpus.blocks:
+        for at, terms in zip(block.documents, Pack.read(block.path).terms(block.rows), strict=True):
+            documents[at] = terms.values.dictionary_decode().to_pylist()
+    pairs = all_pairs(documents)
+    close = [pair for pair, similarity in pairs.items() if similarity >= 0.85]
+    ours(corpus)  # loads the compiled kernels
+    results = {"Tarazu": timed(ours, corpus), "datasketch": timed(with_datasketch, documents)}
+    rows = []
+    for name, (dropped, seconds) in results.items():
+        found = sum(first in dropped or second in dropped for first, second in close)
+        wrong = sum(tuple(sorted(pair)) not in pairs for pair in dropped.items())
+        speed = results["datasketch"][1] / seconds
+        rows.append([name, f"{found} of {len(close)}", wrong, f"{seconds:.2f} s", f"{speed:.0f}×"])
+    print_table(["", "Pairs at 0.85 found", "Dropped under 0.8", "Time", "Speed"], rows)
+
+    rows = []
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
+        for changes in (1, 5):
+            runs = [
+                timed(ours, repeated_page(Path(scratch), n, changes))
+                for n in (12_500, 25_000, 50_000)
+            ]
+            rows.append(
+                [changes, *(f"{s:.2f} s" for _, s in runs), f"{50_000 - len(runs[-1][0]):,}"]
+            )
+    print_table(
+        ["Words changed of 300", "12,500 copies", "25,000", "50,000", "Kept of 50,000"], rows
+    )
+
+
+if __name__ == "__main__":
+    main()
