@@ -29,6 +29,7 @@ def test_a_link_is_http_or_https_or_nothing(url, link):
         (" one\n\ntwo ", 7, "one two"),
         ("one two three", 8, "one two…"),
         ("one two three", 7, "one…"),
+        ("one. two", 6, "one…"),
         ("unbroken", 5, "unbr…"),
         ("a b c d e f g", 3, "a…"),
         ("می\u200cروم به خانه", 9, "می\u200cروم…"),
