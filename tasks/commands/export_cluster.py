@@ -27,7 +27,8 @@ from tasks.store.folder import Store
 from tasks.store.lock import Lock
 
 # At most this many documents are in the index twice at any moment.
-BATCH = 200
+_BATCH = 200
+_LISTED = 20
 
 
 def dump_index(args: argparse.Namespace, to: Path) -> None:
@@ -113,8 +114,8 @@ def _apply(index: Index, plan: Plan, store: Store, build: Build) -> None:
         moves = _surveyed(index, plan).moves
         store.pin("in-cluster", build)
         with _bar("moves", len(moves)) as bar:
-            for start in range(0, len(moves), BATCH):
-                mover.move(batch := moves[start : start + BATCH])
+            for start in range(0, len(moves), _BATCH):
+                mover.move(batch := moves[start : start + _BATCH])
                 bar.update(len(batch))
         after = take_survey(index, plan)
     _report(mover, after)
@@ -134,7 +135,7 @@ def _report(mover: Mover, after: Survey) -> None:
         )
     left = {move.doc_id: "it was written under its old routing again" for move in after.moves}
     if left := left | mover.failures:
-        for doc_id, reason in left.items():
+        for doc_id, reason in list(left.items())[:_LISTED]:
             say(printable(f"{doc_id}: {reason}."))
         raise TarazuError(
             f"{len(left):,} moves are not finished, and none of those documents is lost. Put "
