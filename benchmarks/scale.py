@@ -53,7 +53,7 @@ def run(docs: Path, log: Path, out: Path) -> Measured:
 
 
 def plain_loop_seconds(docs: Path) -> tuple[float, int]:
-    """The loop's time for the whole file on all cores, from a sample; and the file's bytes of text."""
+    """The loop's time for the file on all cores, from a sample; and the file's bytes of text."""
     file = pq.ParquetFile(docs)
     batches = file.iter_batches(columns=["title", "text"])
     size = sum(

@@ -33,3 +33,12 @@ def groups_of(keys: Array) -> list[tuple[int, Array]]:
     order = np.argsort(keys, kind="stable")
     distinct, starts = np.unique(keys[order], return_index=True)
     return list(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))
+
+
+def string_bytes(strings: Any) -> tuple[Array, Array]:
+    """An Arrow array of strings as its offsets and its bytes, neither copied."""
+    _, offsets, data = strings.buffers()
+    bounds = np.frombuffer(offsets or bytes(4), np.int32)[strings.offset :][: len(strings) + 1]
+    values = np.frombuffer(data or b"", np.uint8)
+    bounds.flags.writeable = values.flags.writeable = False  # so a kernel is compiled just once
+    return bounds, values

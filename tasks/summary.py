@@ -8,7 +8,10 @@ from typing import Any
 
 from pipeline.terminal import text_table
 from tasks.night import Night
-from tasks.stages.log import CleanLog
+from tasks.stage import Stage
+from tasks.stages.dedupe import Dedupe
+from tasks.stages.documents import Documents
+from tasks.stages.log import CleanLog, NormalizeLog
 from tasks.stages.placement import Evaluation, Placement
 from tasks.stages.report import Report
 
@@ -36,7 +39,7 @@ def summary(night: Night, where: Path, dated: bool = True) -> str:
     blocks.append(textwrap.fill(Report(night).result().facts["verdict"], 96))
     days = CleanLog(night).result().facts
     lines = [_placed(placement, Placement(night).result().rows_out), *_cautions(night, placement)]
-    lines += [_held_out(days), *([_advance(night, days)] if dated else [])]
+    lines += [_dropped(night), _held_out(days), *([_advance(night, days)] if dated else [])]
     return "\n\n".join([*blocks, "\n".join(filter(None, [*lines, f"Output: {where}"]))])
 
 
@@ -66,6 +69,16 @@ def _cautions(night: Night, facts: Mapping[str, Any]) -> list[str]:
             )
         )
     return cautions
+
+
+def _dropped(night: Night) -> str:
+    def lost(*stages: type[Stage]) -> int:
+        return sum(out.rows_in - out.rows_out for out in (s(night).result() for s in stages))
+
+    return (
+        f"Left out, each with its reason: {lost(CleanLog, NormalizeLog):,} rows of the log, "
+        f"{lost(Documents):,} of the documents, {lost(Dedupe):,} duplicates."
+    )
 
 
 def _held_out(days: Mapping[str, Any]) -> str:

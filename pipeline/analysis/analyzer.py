@@ -1,5 +1,6 @@
 """Analysis of many texts at once. Python sees each distinct word once, and no running text."""
 
+import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
@@ -8,17 +9,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.analysis.language import language_of
-from pipeline.arrays import Array, select_rows
+from pipeline.analysis.scanner import Scanner, expand
+from pipeline.arrays import Array
 
 MAX_TERM = 100  # characters; a longer word is cut
-_REMEMBERED_WORDS = 1 << 20
+_REMEMBERED_CHUNKS = 4_000_000  # about 300 MB
+_REMEMBERED_PAIRS = 1 << 18
+_WORDS = pa.list_(pa.struct({"word": pa.string(), "term": pa.string()}))
 
 
 class Analyzer:
     def __init__(self, language: str) -> None:
         self._language = language_of(language)
-        self._term = lru_cache(_REMEMBERED_WORDS)(self._language.term)
-        self._join = lru_cache(_REMEMBERED_WORDS // 8)(self._language.join)
+        self._join = lru_cache(_REMEMBERED_PAIRS)(self._language.join)
+        self._prefixes = pa.array(sorted(self._language.prefixes), pa.string())
+        self._suffixes = pa.array(sorted(self._language.suffixes), pa.string())
+        self._lock = threading.Lock()
+        self._scanner = Scanner()
+        self._words = pa.array([], _WORDS)  # of each chunk that the scanner knows
 
     def terms(self, texts: Sequence[str]) -> list[list[str]]:
         """Each text's terms, in order."""
@@ -27,55 +35,58 @@ class Analyzer:
 
     def analyze(self, texts: pa.Array) -> pa.ListArray:
         """As `terms`, as lists of indices into a dictionary of the terms."""
-        offsets, words, spellings = self._words(texts)
-        distinct = pc.utf8_slice_codeunits(spellings, 0, MAX_TERM).to_pylist()
-        terms = list(map(self._term, distinct))
-        offsets, chosen = self._join_affixes(offsets, words, distinct, terms)
-        encoded = pa.array(terms, pa.string()).dictionary_encode()
-        values = pa.DictionaryArray.from_arrays(
-            encoded.indices.to_numpy()[chosen], encoded.dictionary, safe=False
-        )
+        with self._lock:
+            # The two disagree if an earlier call was interrupted.
+            if self._scanner.known != len(self._words) or len(self._words) > _REMEMBERED_CHUNKS:
+                self._scanner, self._words = Scanner(), pa.array([], _WORDS)
+            scan = self._scanner.scan(texts)
+            if len(scan.new):
+                self._words = pa.concat_arrays([self._words, self._learn(scan.new)])
+            present = self._words.take(scan.distinct)
+        offsets, words = expand(scan.offsets, scan.chunks, present.offsets.to_numpy())
+        offsets, words, joined = self._join_affixes(offsets, words, present.values.field("word"))
+        terms = pa.concat_arrays([present.values.field("term"), joined]).dictionary_encode()
+        ids = terms.indices.to_numpy().take(words)
+        values = pa.DictionaryArray.from_arrays(ids, terms.dictionary, safe=False)
         return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
 
-    def _words(self, texts: pa.Array) -> tuple[Array, Array, pa.Array]:
-        """Each text's folded words, as offsets and indices into the distinct words."""
-        spaced = pc.ascii_split_whitespace(texts)
-        chunks = spaced.values.dictionary_encode()
-        # Arrow lets a few large calls do what would take a call in Python for each chunk.
-        odd = pc.invert(pc.match_substring_regex(chunks.dictionary, self._language.plain))
-        folded = chunks.dictionary
-        if lines := chunks.dictionary.filter(odd).to_pylist():
-            replacements = self._language.fold("\n".join(lines) + "\n.").split("\n")[:-1]
-            folded = pc.replace_with_mask(folded, odd, pa.array(replacements, folded.type))
-        pieces = pc.ascii_split_whitespace(folded)
+    def _learn(self, chunks: pa.Array) -> pa.ListArray:
+        """The words of each chunk, folded, and their terms."""
+        odd = pc.invert(pc.match_substring_regex(chunks, self._language.plain))
+        if lines := chunks.filter(odd).to_pylist():
+            folded = self._language.fold("\n".join(lines) + "\n.").split("\n")[:-1]
+            chunks = pc.replace_with_mask(chunks, odd, pa.array(folded, pa.string()))
+        pieces = pc.ascii_split_whitespace(chunks)
         filled = pc.not_equal(pieces.values, "")
-        words = pieces.values.filter(filled).dictionary_encode()
-        before = np.append(0, np.cumsum(filled.to_numpy(zero_copy_only=False)))
-        starts, at = select_rows(before[pieces.offsets.to_numpy()], chunks.indices.to_numpy())
-        return starts[spaced.offsets.to_numpy()], words.indices.to_numpy()[at], words.dictionary
+        words = pc.utf8_slice_codeunits(pieces.values.filter(filled), 0, MAX_TERM)
+        terms = pa.array(list(map(self._language.term, words.to_pylist())), pa.string())
+        before = np.append(0, np.cumsum(filled.to_numpy(zero_copy_only=False))).astype(np.int32)
+        pairs = pa.StructArray.from_arrays([words, terms], ["word", "term"])
+        return pa.ListArray.from_arrays(before[pieces.offsets.to_numpy()], pairs)
 
     def _join_affixes(
-        self, offsets: Array, words: Array, distinct: list[str], terms: list[str]
-    ) -> tuple[Array, Array]:
-        """Make one term of each word and its detached affix. New terms are added to `terms`."""
-        language = self._language
-        prefix = np.fromiter(map(language.prefixes.__contains__, distinct), bool, len(distinct))
-        suffix = np.fromiter(map(language.suffixes.__contains__, distinct), bool, len(distinct))
-        at = np.flatnonzero(prefix[words[:-1]] | suffix[words[1:]])
+        self, offsets: Array, words: Array, spellings: pa.Array
+    ) -> tuple[Array, Array, pa.Array]:
+        """Make one term of each word and its detached affix. New terms follow the words' own."""
+        prefix, suffix = (
+            np.asarray(pc.is_in(spellings, s)) for s in (self._prefixes, self._suffixes)
+        )
+        at = np.flatnonzero(prefix.take(words[:-1]) | suffix.take(words[1:]))
         at = at[~np.isin(at + 1, offsets)]  # the two words must be in one text
         pairs, which = np.unique(
-            words[at].astype(np.int64) * len(distinct) + words[at + 1], return_inverse=True
+            words[at].astype(np.int64) << 32 | words[at + 1], return_inverse=True
         )
-        outcomes = np.empty(len(pairs), np.int32)
-        for number, pair in enumerate(pairs.tolist()):
-            first, second = divmod(pair, len(distinct))
-            term = self._join(distinct[first], distinct[second])
-            outcomes[number] = -1 if term is None else len(terms) if term else first
-            terms += [term] if term else []
-        joined = outcomes[which] >= 0
-        at, chosen = at[joined], words.copy()
-        chosen[at] = outcomes[which][joined]
-        return offsets - np.searchsorted(at + 1, offsets), np.delete(chosen, at + 1)
+        firsts, seconds = pairs >> 32, pairs & 0xFFFFFFFF
+        terms = list(
+            map(self._join, *(spellings.take(side).to_pylist() for side in (firsts, seconds)))
+        )
+        is_new = np.array(list(map(bool, terms)), bool)
+        outcomes = np.where(is_new, len(spellings) + np.cumsum(is_new) - 1, firsts)
+        joins = np.array([term is not None for term in terms], bool)[which]
+        at = at[joins]
+        words[at] = outcomes[which[joins]]
+        new = pa.array(filter(None, terms), pa.string())
+        return offsets - np.searchsorted(at + 1, offsets), np.delete(words, at + 1), new
 
 
 @cache

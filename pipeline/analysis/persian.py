@@ -48,6 +48,7 @@ class Persian(Language):
             seperate_mi=False,
         )
         self._lemmatizer = hazm.Lemmatizer(joined_verb_parts=False)
+        self._endings = tuple(self._lemmatizer.stemmer.ends)
         listed = self._lemmatizer.words
         spellings = dict(zip(listed, _respell("\n".join(listed)).split("\n"), strict=True))
         self._listed = set(spellings.values())
@@ -78,10 +79,13 @@ class Persian(Language):
             return word
         if word.startswith(_VERB_PREFIXES) and word in self._verbs:
             return self._verbs[word]
-        if (preverb := _PREVERB.fullmatch(word)) and self._is_prefixed_verb(preverb[2]):
+        preverb = "می" in word and _PREVERB.fullmatch(word)
+        if preverb and preverb[2] in self._verbs and preverb[2] not in self._tags:
             return preverb[1] + self._verbs[preverb[2]]
-        if host := self._without_plural(word) or self._without_degree(word):
-            return self.term(host)
+        if word.endswith(_PLURALS + _DEGREES):
+            host = self._without_plural(word) or self._without_degree(word)
+            if host:
+                return self.term(host)
         if word in self._listed:
             return word
         if _STRETCHED.search(word):
@@ -89,7 +93,7 @@ class Persian(Language):
         # A final ی makes nouns and adjectives far more often than it means "you".
         if word in self._verbs and not word.endswith("ی"):
             return self._verbs[word]
-        lemma = self._lemmatizer.lemmatize(word)
+        lemma = self._lemmatizer.lemmatize(word) if word.endswith(self._endings) else word
         return str(lemma) if lemma in self._tags and len(lemma) > 2 else word
 
     def join(self, first: str, second: str) -> str | None:
@@ -103,9 +107,6 @@ class Persian(Language):
         # کم‌تر is the word کمتر, but تن‌ها is the plural that its half-space shows.
         word = second.startswith("تر") and (joined in self._tags or first + "تر" in self._tags)
         return self.term(joined) if word else ""
-
-    def _is_prefixed_verb(self, word: str) -> bool:
-        return word in self._verbs and word not in self._tags
 
     def _without_plural(self, word: str) -> str | None:
         for suffix in _PLURALS:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from pipeline.arrays import string_bytes
 from pipeline.documents.formats import ROLES
 from pipeline.inputs import limits
 from pipeline.inputs.cells import whole_number
@@ -36,6 +37,7 @@ CATALOG = pa.schema(
 SOURCE_DROPS = DROPS.append(pa.field("source", pa.string()))
 
 _MAX_SHARD = 1023
+_NO_SHARD = ("", "nan", "na", "n/a", "null", "none")
 _MAX_ID = 8192
 
 
@@ -127,7 +129,7 @@ class PartWriter:
 
 
 def _shard(text: str) -> int | None:
-    if not text.strip():
+    if text.strip().lower() in _NO_SHARD:
         return None
     number = whole_number(text)
     return -1 if number is None or number > _MAX_SHARD else number
@@ -145,7 +147,6 @@ def _digests(titles: pa.Array, texts: pa.Array) -> Iterator[bytes]:
 
 def _views(strings: pa.Array) -> Iterator[memoryview]:
     """Each string's bytes, not copied."""
-    _, offsets, data = strings.buffers()
-    bounds = np.frombuffer(offsets, np.int32)[strings.offset :][: len(strings) + 1].tolist()
-    view = memoryview(data or b"")
-    return (view[start:end] for start, end in itertools.pairwise(bounds))
+    bounds, data = string_bytes(strings)
+    view = data.data
+    return (view[start:end] for start, end in itertools.pairwise(bounds.tolist()))

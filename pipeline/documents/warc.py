@@ -44,7 +44,7 @@ def _document(number: int, record: Any) -> Record | Drop:
     if not content_type.lower().startswith((*_HTML, "text/plain")):
         return Drop(number, "not HTML or plain text", unreadable=False)
     body = record.raw_stream.read(limits.LINE + 1)
-    if len(body) <= limits.LINE and getattr(record.raw_stream, "limit", 0):
+    if len(body) <= limits.LINE and getattr(record.raw_stream, "limit", None):
         return Drop(number, "the record is cut short")
     try:
         body = _decoded(body, http) if http and len(body) <= limits.LINE else body

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.analysis.word_lists import own_words
-from pipeline.arrays import Array
+from pipeline.arrays import Array, string_bytes
 from pipeline.corpus.packs import Pack
 from pipeline.kernels import kernel
 
@@ -15,10 +15,7 @@ _BASE = np.uint64(0x9E3779B97F4A7C15)
 
 
 def term_hashes(pack: Pack) -> Array:
-    terms = pack.dictionary
-    _, offsets, data = terms.buffers()
-    bounds = np.frombuffer(offsets, np.int32)[terms.offset :][: len(terms) + 1]
-    return _hash_strings(bounds.copy(), np.frombuffer(data or b"", np.uint8).copy())
+    return _hash_strings(*string_bytes(pack.dictionary))
 
 
 def figure_terms(pack: Pack) -> Array:

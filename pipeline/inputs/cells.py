@@ -4,7 +4,7 @@ import datetime
 import re
 from decimal import Decimal
 
-_DIGITS = str.maketrans("۰۱۲۳۴۵۶۷۸۹٠١٢٣٤٥٦٧٨٩٫٬", "01234567890123456789.,")
+_DIGITS = str.maketrans("۰۱۲۳۴۵۶۷۸۹٠١٢٣٤٥٦٧٨٩０１２３４５６７８９٫٬", "0123456789" * 3 + ".,")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2069\u061c"))
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,\s'’][0-9]{3})+(\.0*)?|[0-9]{1,3}(\.[0-9]{3}){2,}")
 _NUMBER = re.compile(r"\+?[0-9]{1,20}([.,][0-9]{0,20})?([eE]\+?[0-9]{1,2})?")
@@ -30,7 +30,7 @@ def cell_text(value: object) -> str:
 
 
 def ascii_digits(text: str) -> str:
-    """`text` stripped, with Persian and Arabic digits in ASCII, and without direction marks."""
+    """`text` stripped, with its digits in ASCII, and without direction marks."""
     return (text if text.isascii() else text.translate(_DIGITS | _INVISIBLE)).strip()
 
 

@@ -58,6 +58,7 @@ def read_delimited(source: Source, columns: Columns, encoding: str, *, prose: bo
     layout = columns.require(header.names, source.name)
     width = len(header.names)
     needed = 1 + max(max(positions) for positions in layout.values())
+    spaced = f"{header.delimiter} " in start[header.line - 1]  # as in `id, title, text`
     lines = read_lines(source, encoding)
     for _ in range(header.line):
         next(lines, None)
@@ -66,6 +67,8 @@ def read_delimited(source: Source, columns: Columns, encoding: str, *, prose: bo
             yield row
             continue
         line, cells = row
+        if spaced:
+            cells = [cell.lstrip(" ") for cell in cells]
         if width == 1 and len(cells) > 1:  # in a single column, a comma is only a comma
             cells = [header.delimiter.join(cells)]
         if not "".join(cells).strip() or (width > 1 and cells == header.names):

@@ -56,12 +56,13 @@ class Section:
 
     @classmethod
     def parse(cls, key: str, text: str) -> Any:
-        """The value that `text` spells for the setting `key`."""
+        """The value that `text` spells for the setting `key`. No text is the default, or no items."""
         kind = typing.get_type_hints(cls)[key]
-        text = text.strip()
+        declared = next(other for other in fields(cls) if other.name == key)
+        text = text.strip().lower() if declared.metadata["choices"] else text.strip()
+        if not text and typing.get_origin(kind) is not tuple:
+            return declared.default
         if isinstance(kind, types.UnionType):
-            if not text:
-                return None
             kind = typing.get_args(kind)[0]
         many = typing.get_origin(kind) is tuple
         kind = typing.get_args(kind)[0] if many else kind

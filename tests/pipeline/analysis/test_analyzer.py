@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.analysis.analyzer import MAX_TERM, analyzer_for
+from pipeline.analysis.folding import fold
 from pipeline.analysis.word_lists import own_words, stop_terms
 from pipeline.settings.inputs import AnalysisSettings
 
@@ -74,6 +75,18 @@ def test_words_that_only_look_affixed_stay_whole():
 
 def test_an_affix_does_not_reach_into_the_next_text():
     assert analyzer_for("fa").terms(["می", "روم", "", "ها"]) == [["می"], ["روم"], [], ["ها"]]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.text(st.characters(codec="utf-8")) | st.text("a1۲.٫, \u200c\u200f\u064e€𝐀😀\n"))
+def test_scanning_gives_the_words_that_folding_the_whole_text_does(text):
+    assert terms(text, "en") == [word[:MAX_TERM] for word in fold(text).split()]
+
+
+def test_words_are_known_again_after_the_scanner_s_table_has_grown():
+    words = [f"w{number}" for number in range(5000)]
+    assert terms(" ".join(words * 2), "en") == words * 2
+    assert terms(" ".join(reversed(words)), "en") == words[::-1]
 
 
 def test_any_spaced_script_is_split_and_folded():

@@ -121,6 +121,11 @@ def test_of_two_documents_with_one_id_the_same_stays_in_any_order(read):
     assert read(dated)[0][0]["text"] == "one"
 
 
+def test_spaces_after_commas_and_a_shard_left_blank(read):
+    documents, _ = read("id, text, shard\n1, tea, 2\n2, milk, NaN\n")
+    assert [(row["text"], row["shard"]) for row in documents] == [("tea", 2), ("milk", None)]
+
+
 def test_settings_name_and_join_columns(read):
     row = {"key": 5, "page": {"lead": "a", "rest": ["b", "c"]}}
     [document], _ = read(lines(row), id_column="key", text_column=("page.lead", "page.rest"))

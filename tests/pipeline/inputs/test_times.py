@@ -71,7 +71,15 @@ def test_the_order_of_day_and_month_is_never_guessed():
 
 @pytest.mark.parametrize(
     ("text", "number"),
-    [("۱۲", 12), (" 12.0 ", 12), ("1,200", 1200), ("1 200", 1200), ("1e3", 1000), ("12,00", 12)]
+    [
+        ("۱۲", 12),
+        ("１２", 12),
+        (" 12.0 ", 12),
+        ("1,200", 1200),
+        ("1 200", 1200),
+        ("1e3", 1000),
+        ("12,00", 12),
+    ]
     + [(text, None) for text in ("1.200", "0,125", "1.5", "-1", "", "nan", "1_0")],
 )
 def test_whole_numbers(text, number):

@@ -1,0 +1,136 @@
+"""Cutting UTF-8 into chunks, and knowing a chunk again without making a Python string of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.analysis.folding import fold
+from pipeline.arrays import Array, string_bytes
+from pipeline.kernels import kernel
+
+_TABLED = 0x2100  # code points up to here include Latin and Arabic punctuation, and the half-space
+_DOT, _SPACE = ord("."), ord(" ")
+# A chunk is known by a 64-bit hash: among four million, two collide once in two million corpora.
+_SLOT = np.dtype([("hash", np.uint64), ("number", np.int32), ("local", np.int32)])
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Scan(NamedTuple):
+    offsets: Array  # by text
+    chunks: Array  # indices into `distinct`
+    distinct: Array  # the scanner's numbers, which go by first sight
+    new: pa.Array  # the chunks never seen before, in that order
+
+
+class Scanner:
+    """A chunk is what lies between characters that always part words."""
+
+    def __init__(self) -> None:
+        probes = "\n".join(f"1{chr(code)}1" for code in range(_SPACE, _TABLED))
+        parts = [folded == "1 1" for folded in fold(probes).split("\n")]
+        self._parts_words = np.array([True] * _SPACE + parts)
+        self._slots = np.zeros(1 << 10, _SLOT)
+        self.known = 0
+
+    def scan(self, texts: pa.Array) -> Scan:
+        bounds, data = string_bytes(texts)
+        self._slots, offsets, chunks, distinct, new_bounds, new_data = _scan(
+            bounds, data, self._parts_words, self._slots, self.known
+        )
+        buffers = [None, pa.py_buffer(new_bounds), pa.py_buffer(new_data)]
+        new = pa.Array.from_buffers(pa.string(), len(new_bounds) - 1, buffers)
+        self.known += len(new)
+        return Scan(offsets, chunks, distinct, new)
+
+
+@kernel
+def _cut(bounds: Array, data: Array, parts_words: Array) -> tuple[Array, Array, Array]:
+    """Where each text's chunks start; and each chunk's hash, and its first and last byte."""
+    room = (bounds[-1] - bounds[0]) // 2 + len(bounds)
+    offsets = np.zeros(len(bounds), np.int64)
+    hashes, spans = np.empty(room, np.uint64), np.empty((room, 2), np.int32)
+    count = 0
+    for text in range(len(bounds) - 1):
+        at, end = np.uint32(bounds[text]), np.uint32(bounds[text + 1])
+        start, value = at, _MIX
+        while at <= end:
+            code = np.uint32(data[at]) if at < end else np.uint32(_SPACE)
+            after = np.uint32(at + 1)
+            if code >= 0xE0:
+                after = np.uint32(at + 3 + (code >= 0xF0))
+                code = np.uint32(code & (15 if code < 0xF0 else 7))
+                for following in range(at + 1, after):
+                    code = np.uint32(code << 6 | data[following] & 63)
+            elif code >= 0xC0:
+                code, after = np.uint32((code & 31) << 6 | data[after] & 63), np.uint32(at + 2)
+            elif code == _DOT and (after == end or data[after] <= _SPACE):
+                code = np.uint32(_SPACE)
+            if code < _TABLED and parts_words[code]:
+                hashes[count], spans[count, 0], spans[count, 1] = value | np.uint64(1), start, at
+                count += at > start
+                start, value = after, _MIX
+            else:
+                value = (value ^ np.uint64(code)) * _MIX
+                value ^= value >> np.uint64(32)
+            at = after
+        offsets[text + 1] = count
+    return offsets, hashes[:count], spans
+
+
+@kernel
+def _find(slots: Array, value: np.uint64) -> np.uint64:
+    mask = np.uint64(len(slots) - 1)
+    at = (value >> np.uint64(1)) & mask
+    while slots[at]["hash"] != value and slots[at]["hash"] != 0:
+        at = (at + np.uint64(1)) & mask
+    return at
+
+
+@kernel
+def _scan(
+    bounds: Array, data: Array, parts_words: Array, slots: Array, known: int
+) -> tuple[Array, Array, Array, Array, Array, Array]:
+    offsets, hashes, spans = _cut(bounds, data, parts_words)
+    chunks, distinct = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int32)
+    new_bounds, new_data = np.zeros(len(hashes) + 1, np.int32), np.empty(len(data), np.uint8)
+    seen = new = done = 0
+    while done < len(hashes):
+        if 2 * (known + new) >= len(slots):
+            old, slots = slots, np.zeros(4 * len(slots), _SLOT)
+            for at in range(len(old)):
+                if old[at]["hash"]:
+                    slots[_find(slots, old[at]["hash"])] = old[at]
+        stop = min(len(hashes), done + len(slots) // 4)  # the table cannot fill before then
+        for at in range(done, stop):
+            slot = slots[_find(slots, hashes[at])]
+            if not slot["hash"]:
+                slot["hash"], slot["number"] = hashes[at], known + new
+                new_bounds[new + 1] = new_bounds[new] + spans[at, 1] - spans[at, 0]
+                for byte in range(spans[at, 1] - spans[at, 0]):
+                    new_data[new_bounds[new] + byte] = data[spans[at, 0] + byte]
+                new += 1
+            # `local` is left over from earlier scans, so it counts only if it points back here.
+            if slot["local"] >= seen or distinct[slot["local"]] != slot["number"]:
+                slot["local"], distinct[seen] = seen, slot["number"]
+                seen += 1
+            chunks[at] = slot["local"]
+        done = stop
+    return slots, offsets, chunks, distinct[:seen], new_bounds[: new + 1], new_data
+
+
+@kernel
+def expand(offsets: Array, chunks: Array, bounds: Array) -> tuple[Array, Array]:
+    """Replace each chunk `c` by the numbers from `bounds[c]` to `bounds[c + 1]`."""
+    total = 0
+    for chunk in chunks:
+        total += bounds[chunk + 1] - bounds[chunk]
+    starts, values = np.zeros(len(offsets), np.int64), np.empty(total, np.int32)
+    count = 0
+    for text in range(len(offsets) - 1):
+        for at in range(offsets[text], offsets[text + 1]):
+            for value in range(bounds[chunks[at]], bounds[chunks[at] + 1]):
+                values[count] = value
+                count += 1
+        starts[text + 1] = count
+    return starts, values
