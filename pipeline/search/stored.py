@@ -35,9 +35,8 @@ def opening(text: str, length: int) -> str:
     line = " ".join(text.split(maxsplit=length)[: length + 1])
     if len(line) <= length:
         return line
-    return (
-        (line[:length].rpartition(" ")[0].rstrip(".") or line[: length - 1]) + "…" if length else ""
-    )
+    whole_words = line[:length].rpartition(" ")[0].rstrip(".")
+    return (whole_words or line[: length - 1]) + "…" if length else ""
 
 
 def _link(url: str) -> str | None:
