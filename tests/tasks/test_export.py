@@ -78,6 +78,17 @@ def test_a_dump_keeps_its_sources_mappings_and_analysis(work):
     assert rerouted == set(work.table("moves").doc_id) != set()
 
 
+def test_files_beside_a_dump_are_indexed_by_their_terms(work):
+    work.write_documents([{"id": "own", "text": "Bal, bam!"}], "dump/more.jsonl")
+    sources = plan_a_dump(work)
+    work.tarazu(*EXPORT, "--to", "files")
+    written = {doc_id: source for doc_id, (_, source) in bulk("files").items()}
+    assert written.pop("own")["terms"] == "bal bam"
+    assert written == sources
+    properties = read("files/index.json")["mappings"]["properties"]
+    assert "terms" in properties and properties["text"] == PROPERTIES["text"]
+
+
 def test_a_trimmed_dump_gives_routing_and_no_documents(work):
     plan_a_dump(work, {"_source": {"excludes": ["cost"]}})
     assert "No bulk files" in work.tarazu(*EXPORT, "--to", "files").err
