@@ -136,13 +136,17 @@ def test_credentials_reach_the_cluster_and_no_output(small, monkeypatch):
     ("flags", "message"),
     [
         ((), "Give --to"),
-        (("--url", "http://127.0.0.1:1"), "--url needs --index"),
+        (("--url", "{url}"), "--url needs --index"),
         (("--to", "files", "--alias", "shop"), "--alias needs --url"),
-        (("--url", "http://127.0.0.1:1", "--index", "shop", "--apply"), "--apply needs --moves"),
+        (("--url", "{url}", "--index", "shop", "--apply"), "--apply needs --moves"),
         (("--moves", "--alias", "shop"), "not allowed with"),
         (("--to", "files"), "holds no build"),
     ],
 )
 def test_usage_errors_are_one_line(work, flags, message):
-    [line] = work.tarazu(*EXPORT, *flags, status=2).err.splitlines()
+    asked = []
+    with serving(asked.append) as url:
+        result = work.tarazu(*EXPORT, *(flag.format(url=url) for flag in flags), status=2)
+    [line] = result.err.splitlines()
     assert message in line
+    assert not asked

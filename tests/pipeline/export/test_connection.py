@@ -112,19 +112,19 @@ def test_credentials_are_sent_and_never_shown(environment, header, caplog):
 @pytest.mark.parametrize(
     ("url", "environment"),
     [
-        ("https://u:sesame@127.0.0.1:1", {}),
-        ("https://u:sesame/1@127.0.0.1:1", {}),
-        ("https://127.0.0.1:1/?key=sesame", {}),
-        ("127.0.0.1:1", {}),
+        ("https://u:sesame@{address}", {}),
+        ("https://u:sesame/1@{address}", {}),
+        ("https://{address}/?key=sesame", {}),
+        ("{address}", {}),
         ("http://127.0.0.1:sesame", {}),
-        ("http://127.0.0.1:1", {PASSWORD: "sesame"}),
-        ("http://127.0.0.1:1", {API_KEY: "sesame\nx-other: 1"}),
-        ("https://127.0.0.1:1", {CA_FILE: __file__}),
+        ("http://{address}", {PASSWORD: "sesame"}),
+        ("http://{address}", {API_KEY: "sesame\nx-other: 1"}),
+        ("https://{address}", {CA_FILE: __file__}),
     ],
 )
 def test_bad_addresses_and_credentials_are_refused_without_an_echo(url, environment):
-    with pytest.raises(InputError) as caught:
-        Connection(url, environment)
+    with serving(lambda request: None) as served, pytest.raises(InputError) as caught:
+        Connection(url.format(address=served.removeprefix("http://")), environment)
     assert "sesame" not in str(caught.value)
 
 
