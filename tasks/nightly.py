@@ -2,12 +2,13 @@
 
 from contextlib import ExitStack
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import luigi
 from luigi.task_register import Register
 
-from pipeline.errors import InputError
+from pipeline.errors import TarazuError
 from tasks.night import Night
 from tasks.options import FLAGS, build_settings, config_path, flag_settings, read_config
 from tasks.progress import say
@@ -25,6 +26,7 @@ RETURN_CODES = {
     "not_run": 4,
     "unhandled_exception": 4,
 }
+_holds: dict[Path, ExitStack] = {}
 
 
 class _Uncached(Register):  # type: ignore[misc]
@@ -56,15 +58,19 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
                 config.set("retcode", name, str(code))
         values = {flag: getattr(self, flag, None) for flag in FLAGS}
         flags = {flag: str(v) for flag, v in values.items() if v is not None and v is not False}
+        self._held = ExitStack()
         try:
             given = read_config(config_path(self.config)) | flag_settings(flags)
-            night = Night(build_settings(given))
-        except InputError as error:
-            say(f"tarazu: {error}")
+            goal = Publish(Night(build_settings(given)))
+            # Luigi has no hook for the end of a run. A failed one holds its folder until the
+            # process ends, or until the same process starts another night there.
+            _holds.pop(goal.night.store.root, ExitStack()).close()
+            self._held.enter_context(holding(goal))
+        except TarazuError as error:
+            say(f"tarazu: {error}")  # Luigi's own log buries the message in a traceback
             raise
-        self._held = ExitStack()
-        self._held.enter_context(holding(Publish(night)))
-        return Publish(night)
+        _holds[goal.night.store.root] = self._held
+        return goal
 
     def requires(self) -> Stage:
         return self._goal

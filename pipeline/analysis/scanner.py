@@ -68,7 +68,7 @@ def _cut(bounds: Array, data: Array, parts_words: Array) -> tuple[Array, Array, 
                 code = np.uint32(_SPACE)
             if code < _TABLED and parts_words[code]:
                 hashes[count], spans[count, 0], spans[count, 1] = value | np.uint64(1), start, at
-                count += at > start
+                count += 1 if at > start else 0
                 start, value = after, _MIX
             else:
                 value = (value ^ np.uint64(code)) * _MIX

@@ -9,5 +9,5 @@ NESTING = 64  # levels of JSON
 COUNT = 10**9  # in one row of a log
 
 # Text seldom packs better than 20 to 1; gzip cannot pass about 1,000 to 1.
-EXPANSION = 250
-FREE_EXPANSION = 128 * MIB  # any compressed file may grow to this
+EXPANSION = 500
+FREE_EXPANSION = 256 * MIB  # any compressed file may grow to this

@@ -11,7 +11,7 @@ from pipeline.inputs import limits
 from pipeline.inputs.encoding import detect_encoding
 from pipeline.inputs.records import Drop
 from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import head, open_bytes
+from pipeline.inputs.streams import head, open_bytes, refuse_bomb
 
 _UNDECODED = "\udcff"
 codecs.register_error("tarazu.mark", lambda error: (_UNDECODED, error.end))
@@ -28,6 +28,7 @@ class Line(NamedTuple):
 
 def read_lines(source: Source, encoding: str = "") -> Iterator[Line | Drop]:
     """Every line, blank ones too. Check a line with `undecoded` before keeping any of it."""
+    refuse_bomb(source)
     with open_bytes(source) as stream:
         file = io.TextIOWrapper(stream, encoding or detect_encoding(source), "tarazu.mark")
         number = 0

@@ -15,6 +15,8 @@ from pipeline.errors import InputError
 from pipeline.inputs import limits
 from pipeline.inputs.sources import Source
 
+_SMALL_ENOUGH_TO_TRY = 16 * limits.MIB
+
 
 class CutShortError(InputError):
     """A compressed file ends before its data does."""
@@ -106,6 +108,13 @@ def open_bytes(source: Source) -> Iterator["io.BufferedReader[Any]"]:
         start = stream.peek(10)
         codec = next((codec for magic, codec in _CODECS.items() if start.startswith(magic)), None)
         yield io.BufferedReader(_Unpacked(codec(stream), source), 1 << 16) if codec else stream
+
+
+def refuse_bomb(source: Source) -> None:
+    """Meet the limit on expansion at the speed of unpacking, before any row is parsed."""
+    if source.size < _SMALL_ENOUGH_TO_TRY:
+        for _ in chunks(source):
+            pass
 
 
 def chunks(source: Source) -> Iterator[bytes]:

@@ -56,7 +56,7 @@ class Section:
 
     @classmethod
     def parse(cls, key: str, text: str) -> Any:
-        """The value that `text` spells for the setting `key`. No text is the default, or no items."""
+        """The value that `text` spells for `key`. No text is the default, or an empty list."""
         kind = typing.get_type_hints(cls)[key]
         declared = next(other for other in fields(cls) if other.name == key)
         text = text.strip().lower() if declared.metadata["choices"] else text.strip()

@@ -69,9 +69,11 @@ def test_luigid_shows_each_task_s_progress_night_after_night(small, luigid):
     assert len(small.assignment()) == 260
 
 
-@pytest.mark.parametrize("log", ["absent.csv", "docs.jsonl"])
-def test_a_failure_is_not_exit_0_even_with_no_config_file(small, log):
-    assert nightly("--local-scheduler", *small.OPTIONS, "--log", log).returncode != 0
+@pytest.mark.parametrize(("log", "status"), [("absent.csv", 2), ("docs.jsonl", 1)])
+def test_a_failure_is_not_exit_0_even_with_no_config_file(small, log, status):
+    run = nightly("--local-scheduler", "--docs", "docs.jsonl", "--out", "out", "--Nightly-log", log)
+    assert run.returncode == status
+    assert f"InputError: {log}" in run.stderr
 
 
 def test_luigi_build_twice_in_one_process(small):
@@ -82,6 +84,8 @@ def test_luigi_build_twice_in_one_process(small):
         return luigi.build([task], local_scheduler=True)
 
     assert night()
+    small.write_documents([{"no": "text"}])
+    assert not night()
     small.write_documents(made_up_documents(250))
     assert night()
     assert len(small.assignment()) == 250
