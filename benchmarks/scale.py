@@ -39,7 +39,9 @@ def run(docs: Path, log: Path, out: Path) -> Measured:
     """One `tarazu run`, with the resident memory of all its processes summed ten times a second."""
     options = ["--docs", docs, "--log", log, "--out", out, "--workers", str(CORES)]
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "tasks", "run", *options], stdout=sys.stderr)
+    process = psutil.Popen(
+        [sys.executable, "-m", "tasks", "run", *options], stdout=subprocess.DEVNULL
+    )
     while process.poll() is None:
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]

@@ -8,13 +8,15 @@ import pyarrow.parquet as pq
 
 from pipeline.arrays import Array
 
+# A dictionary would not shrink these, and their minimum and maximum tell nobody anything.
+_SELDOM_REPEATS = ("text", "title", "engine_source", "doc_id", "url", "key", "digest")
 
-def write_table(table: pa.Table, path: Path) -> None:
+
+def write_table(table: pa.Table, path: Path, compression: str = "zstd") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Text seldom repeats, and its minimum and maximum tell nobody anything.
-    plain = [name for name in table.column_names if name not in ("text", "title", "engine_source")]
+    plain = [name for name in table.column_names if name not in _SELDOM_REPEATS]
     options = {"use_dictionary": plain, "write_statistics": plain}
-    pq.write_table(table.combine_chunks(), path, compression="zstd", **options)
+    pq.write_table(table.combine_chunks(), path, compression=compression, **options)
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:

@@ -56,6 +56,8 @@ def _cautions(night: Night, facts: Mapping[str, Any]) -> list[str]:
             f"The dump's index was taken to have {facts['shards']} shards and default routing. "
             "Give its settings with cluster.index_file."
         )
+    if facts["start"] == "cluster" and facts["start_lowest"]:
+        cautions.append("No document is on shard 0 of your cluster. Shards are numbered from 0.")
     if facts["strategy"] != "profile" and night.settings.placement.max_moves:
         cautions.append("--max-moves had no effect: only `profile` moves documents.")
     if facts["strategy"] == "profile" and not facts["within_limits"]:

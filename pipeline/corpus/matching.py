@@ -4,18 +4,14 @@ Each query is filed under its rarest term. A document looks only at the queries 
 own terms, so the matrix of documents by queries is never built.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from pipeline.arrays import Array, offsets_of, row_numbers, select_rows
-from pipeline.corpus.bags import Bags, read_bags
-from pipeline.corpus.packs import Block, Corpus
-from pipeline.engines import Engine
+from pipeline.corpus.bags import Bags
 from pipeline.kernels import kernel
 
 
@@ -100,44 +96,3 @@ class Queries:
 
     def __len__(self) -> int:
         return len(self.filed.second)
-
-
-def shard_loads(
-    corpus: Corpus, queries: Queries, plans: Array, shards: int, engine: Engine
-) -> tuple[Array, Array]:
-    """Hits and summed term frequencies, by query, plan and shard.
-
-    `plans` has a row for each document and a column for each plan: its shard, or -1 for none.
-    """
-    # A job returns a large array, so each takes many blocks. Sums of integers have no order.
-    count = min(len(corpus.blocks), 2 * engine.workers)
-    jobs = [[(b, plans[b.documents]) for b in corpus.blocks[at::count]] for at in range(count)]
-    total = np.zeros((len(queries), plans.shape[1], shards, 2), np.int64)
-    for loads in engine.map(partial(_tally_blocks, queries, shards), jobs):
-        total += loads
-    return total[..., 0], total[..., 1]
-
-
-def _tally_blocks(queries: Queries, shards: int, blocks: Sequence[tuple[Block, Array]]) -> Array:
-    plans = blocks[0][1].shape[1]
-    loads = np.zeros((len(queries), plans, shards, 2), np.int64)
-    for block, placed in blocks:
-        # Both counts share a word, which halves the writes. A block has under 2**24 documents.
-        both = np.zeros((len(queries), plans * shards), np.int64)
-        cells = np.where(placed < 0, -1, placed + shards * np.arange(plans)).astype(np.int32)
-        _tally(read_bags(block, queries.vocabulary), queries.filed, cells, both)
-        both = both.reshape(loads.shape[:3])
-        loads[..., 0] += both & (2**24 - 1)
-        loads[..., 1] += both >> 24
-    return loads
-
-
-@kernel
-def _tally(bags: Bags, filed: Filed, cells: Array, both: Array) -> None:
-    found = room_for(filed)
-    for document in range(len(cells)):
-        own = cells[document][cells[document] >= 0].astype(np.uint32)
-        for at in range(match(bags, document, filed, found) if len(own) else 0):
-            query, value = found.queries[at], (np.int64(found.tf[at]) << 24) + 1
-            for cell in own:
-                both[query, cell] += value

@@ -88,7 +88,8 @@ class PartWriter:
         doc_id = pc.if_else(dumped, rows["id"], doc_id)
         part = {"doc_id": doc_id, "url": url, "title": rows["title"], "text": rows["text"]}
         part |= {name: _null_if_blank(rows[name]) for name in ("engine_source", "engine_version")}
-        write_table(pa.table(part), self._folder / part_name(len(self._catalog)))
+        # Compressing would double the time that reading takes, every night.
+        write_table(pa.table(part), self._folder / part_name(len(self._catalog)), "none")
         entries = with_columns(
             rows,
             doc_id=doc_id,

@@ -1,5 +1,6 @@
 """The documents that share a band with another, and their shingles to confirm that by."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -34,29 +35,17 @@ def no_candidates(documents: int) -> Candidates:
     return Candidates(slot, np.zeros((0, 0), np.int32), none, none, np.zeros(1, np.int64), none)
 
 
-def shared(keys: Array) -> Array:
-    """A small number for each key that occurs more than once, and -1 for the others."""
-    codes = pd.factorize(keys)[0]
-    repeated = np.bincount(codes) > 1
-    return np.where(repeated[codes], np.cumsum(repeated)[codes] - 1, -1).astype(np.int32)
-
-
 def find_candidates(
     corpus: Corpus, signatures: Path, settings: DedupeSettings, scratch: Path, engine: Engine
 ) -> Candidates:
-    def column(name: str) -> Array:
-        values = np.empty(len(corpus), np.uint64)
-        for block in corpus.blocks:
-            with pq.ParquetFile(signatures / block.path.name) as file:
-                values[block.documents] = file.read([name])[name].to_numpy()[block.rows]
-        return values
-
+    column = partial(_column, corpus.blocks, signatures)
+    numbers = np.arange(banding(settings.threshold)[0])
+    jobs = np.array_split(numbers, min(engine.workers, len(numbers)))
     bands, count = [], 0
-    for band in range(banding(settings.threshold)[0]):
-        bucket = np.where(corpus.lengths > 0, shared(column(f"band_{band}")), -1)
-        members = np.flatnonzero(bucket >= 0)
-        bands.append((members, bucket[members] + count))
-        count += int(bucket.max()) + 1
+    for found in engine.map(partial(_shared_buckets, column, corpus.lengths > 0), jobs):
+        for members, bucket in found:
+            bands.append((members, bucket + count))
+            count += int(bucket.max(initial=-1)) + 1
     documents = np.unique(np.concatenate([members for members, _ in bands]))
     if not len(documents):
         return no_candidates(len(corpus))
@@ -74,6 +63,26 @@ def find_candidates(
     short = corpus.lengths[documents] < settings.short_terms
     wording = np.where(short, column("wording")[documents] | np.uint64(1), np.uint64(0))
     return Candidates(slot, buckets, wording, column("figures")[documents], offsets, shingles)
+
+
+def _column(blocks: list[Block], signatures: Path, name: str) -> Array:
+    values = np.empty(sum(len(block.rows) for block in blocks), np.uint64)
+    for block in blocks:
+        with pq.ParquetFile(signatures / block.path.name) as file:
+            values[block.documents] = file.read([name])[name].to_numpy()[block.rows]
+    return values
+
+
+def _shared_buckets(
+    column: Callable[[str], Array], has_terms: Array, bands: Array
+) -> list[tuple[Array, Array]]:
+    """For each band, the documents whose key another has too, and those keys numbered from 0."""
+    found = []
+    for band in bands:
+        codes = pd.factorize(column(f"band_{band}"))[0]
+        members = np.flatnonzero((np.bincount(codes)[codes] > 1) & has_terms)
+        found.append((members, pd.factorize(codes[members])[0]))
+    return found
 
 
 def _spill_shingles(width: int, scratch: Path, block: Block) -> Array:

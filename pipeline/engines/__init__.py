@@ -19,3 +19,9 @@ class Engine(Protocol):
 
     def close(self) -> None:
         """Stop the workers. A later `map` starts them again."""
+
+
+def on_worker(engine: Engine, function: Callable[[Job], Result], job: Job) -> Result:
+    """Run one job where the others run, so that this process need not load what it needs."""
+    [result] = engine.map(function, [job])
+    return result

@@ -20,7 +20,8 @@ class LocalEngine:
         self._pool: ProcessPoolExecutor | None = None
 
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-        if self.workers == 1 or len(jobs) <= 1:
+        # One job is not worth starting a pool for, but a running one has hazm loaded already.
+        if self.workers == 1 or (len(jobs) <= 1 and self._pool is None):
             yield from map(function, jobs)
             return
         if self._pool is None:

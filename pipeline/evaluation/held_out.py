@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import coo_array
 
 from pipeline.arrays import Array
 from pipeline.corpus.bags import document_frequencies
-from pipeline.corpus.matching import Queries, file_queries, shard_loads
+from pipeline.corpus.matching import Queries, file_queries
 from pipeline.corpus.packs import Corpus
 from pipeline.engines import Engine
 from pipeline.evaluation import measures
+from pipeline.evaluation.tally import shard_loads
+from pipeline.inputs.times import DAY, local_micros
 from pipeline.logs.distinct import DistinctQueries, training_rows
 
 _SAMPLE_BLOCKS = 4
@@ -71,20 +74,14 @@ class HeldOut:
         names, loads = list(plans), {}
         step = max(1, _CELLS // (len(self.queries) * shards))
         for batch in (names[at : at + step] for at in range(0, len(names), step)):
-            columns = np.column_stack([plans[name] for name in batch]).astype(np.int16)
-            hits, tf = shard_loads(self.corpus, self._filed, columns, shards, self._engine)
-            for at, name in enumerate(batch):
-                loads[name] = Load(
-                    hits[self._unfile, at], tf[self._unfile, at], self.queries.counts
-                )
+            some = [plans[name] for name in batch]
+            counted = shard_loads(self.corpus, self._filed, some, shards, self._engine)
+            for name, (hits, tf) in zip(batch, counted, strict=True):
+                loads[name] = Load(hits[self._unfile], tf[self._unfile], self.queries.counts)
         return loads
 
     def by_hour(self, zone: str) -> tuple[Array, Array] | None:
         """The hours that have queries, and each query's count in each; None without times."""
-        from scipy.sparse import coo_array
-
-        from pipeline.inputs.times import DAY, local_micros
-
         if self.rows["time"].null_count:
             return None
         since_midnight = local_micros(self.rows["time"], zone) % DAY

@@ -1,11 +1,10 @@
 """JSON Lines, with search engines' wrappings taken off; also one JSON array, if it is small."""
 
-import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import orjson
-
+from pipeline import exact_json
 from pipeline.errors import InputError
 from pipeline.inputs import limits
 from pipeline.inputs.cells import cell_text
@@ -14,6 +13,8 @@ from pipeline.inputs.lines import bad_bytes, first_lines, read_lines, read_text,
 from pipeline.inputs.records import UNFINISHED, Drop, Record, Records
 from pipeline.inputs.sources import Source
 
+_NOT_SPACE = re.compile(r"\S")
+_HALF_PAIR = re.compile("[\ud800-\udfff]")  # JavaScript leaves one where it cuts an emoji
 _KNOWN_SHAPES = 1000
 _TOO_DEEP = f"nested deeper than {limits.NESTING} levels"
 
@@ -61,7 +62,7 @@ def read_json(source: Source, columns: Columns, encoding: str) -> Records:
         if "engine_source" in columns.usual:
             fields |= _engine_fields(hit, action)
         action = {}
-        yield Record(row, fields)
+        yield Record(row, {role: _HALF_PAIR.sub("\ufffd", text) for role, text in fields.items()})
     if seen:
         columns.require(list(seen), source.name)
 
@@ -69,11 +70,12 @@ def read_json(source: Source, columns: Columns, encoding: str) -> Records:
 def _engine_fields(hit: dict[str, Any] | None, action: dict[str, Any]) -> dict[str, str]:
     if hit is None or "_id" not in hit:
         return {"id": cell_text(action["_id"])} if "_id" in action else {}
-    routing = hit.get("_routing") or (hit.get("fields") or {}).get("_routing")
+    fields = hit.get("fields")
+    routing = hit.get("_routing") or (fields.get("_routing") if isinstance(fields, dict) else None)
     return {
         "id": cell_text(hit["_id"]),
         "routing": cell_text(routing) or cell_text(hit["_id"]),
-        "engine_source": json.dumps(hit["_source"], ensure_ascii=False),
+        "engine_source": exact_json.dumps(hit["_source"]).decode(),
         "engine_version": f"{hit['_primary_term']}:{hit['_seq_no']}"
         if "_seq_no" in hit and "_primary_term" in hit
         else "",
@@ -95,29 +97,25 @@ def _values(source: Source, encoding: str) -> Iterator[tuple[int, Any] | Drop]:
     for line in read_lines(source, encoding):
         if isinstance(line, Drop):
             yield line
+        elif undecoded(line.text) and line.ended:
+            yield bad_bytes(line.number)
         elif line.text.strip():
             try:
-                value = _parse(line.text)
+                value = exact_json.loads(line.text)
             except RecursionError:
                 yield Drop(line.number, _TOO_DEEP)
             except ValueError:
-                if not line.ended:
-                    yield Drop(line.number, UNFINISHED, unreadable=False)
-                else:
-                    bad = undecoded(line.text)
-                    yield bad_bytes(line.number) if bad else Drop(line.number, "not valid JSON")
+                yield Drop(line.number, "not valid JSON" if line.ended else UNFINISHED, line.ended)
             else:
                 yield from ((line.number, item) for item in _items(value))
 
 
 def _whole_file(source: Source, encoding: str) -> Iterator[Any]:
-    text, decoder, at = read_text(source, encoding).strip(), json.JSONDecoder(), 0
+    text, at = read_text(source, encoding), 0
     try:
-        while at < len(text):
-            value, at = decoder.raw_decode(text, at)
-            at = json.decoder.WHITESPACE.match(text, at).end()  # type: ignore[attr-defined]
-            for item in value if isinstance(value, list) else _items(value):
-                yield _encodable(item)
+        while start := _NOT_SPACE.search(text, at):
+            value, at = exact_json.DECODER.raw_decode(text, start.start())
+            yield from value if isinstance(value, list) else _items(value)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source.name} is not valid JSON: {error}.") from None
 
@@ -127,31 +125,6 @@ def _items(value: Any) -> list[Any]:
     outer = value.get("hits") if isinstance(value, dict) else None
     hits = outer.get("hits") if isinstance(outer, dict) else None
     return hits if isinstance(hits, list) else [value]
-
-
-def _parse(text: str) -> Any:
-    if undecoded(text):
-        raise ValueError
-    try:
-        value = orjson.loads(text)
-        # orjson rounds integers past 64 bits, which would change an id or a stored source.
-        if not _has_huge_number(value):
-            return value
-    except orjson.JSONDecodeError:
-        pass  # NaN, or half a surrogate pair, which Python and JavaScript do write
-    return _encodable(json.loads(text))
-
-
-def _has_huge_number(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_has_huge_number, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, float) and abs(value) >= 2**63
-
-
-def _encodable(value: Any) -> Any:
-    """`value` with U+FFFD for each half of a surrogate pair that stands alone."""
-    text = json.dumps(value, ensure_ascii=False)
-    return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
 def _flatten(value: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def parse_line(line: Line, settings: LogSettings) -> Record | Drop:
     if not found:
         return Drop(line.number, "not an access log's line")
     start, time, request, status, rest = found.groups()
-    query = request_query(request, settings.query_parameter)
+    query = request_query(request, settings)
     if query is None:
         return Drop(line.number, NOT_A_SEARCH, unreadable=False)
     # Before the time: perhaps a virtual host, then the address, the identity and the user.

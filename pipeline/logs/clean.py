@@ -1,10 +1,12 @@
 """From the searches as read to the queries that the method learns from and is judged on."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.analysis.analyzer import analyzer_for
+from pipeline.engines import Engine, on_worker
 from pipeline.errors import InputError
 from pipeline.inputs.rejected import all_rejected, commonest_reason, rejected
 from pipeline.logs.automated import automated_rows
@@ -32,16 +34,22 @@ def clean_log(searches: pa.Table, settings: LogSettings) -> tuple[pa.Table, pa.T
     return kept, all_rejected(dropped), days
 
 
-def normalize_log(log: pa.Table, language: str) -> tuple[pa.Table, pa.Table]:
+def normalize_log(log: pa.Table, language: str, engine: Engine) -> tuple[pa.Table, pa.Table]:
     """The queries with their terms, and the rows whose query has none."""
     distinct = log["query"].combine_chunks().dictionary_encode()
-    terms = analyzer_for(language).analyze(distinct.dictionary).cast(pa.list_(pa.string()))
+    terms = on_worker(engine, partial(_terms, language), distinct.dictionary)
     log = with_columns(log, terms=terms.take(distinct.indices))
     empty = pc.equal(pc.list_value_length(log["terms"]), 0)
     queries = log.filter(pc.invert(empty))
     dropped = rejected(log.filter(empty), "the query has no words")
     _refuse_empty(queries, dropped)
     return queries.select(["time", "query", "terms", "count", "day", "held_out"]), dropped
+
+
+def _terms(language: str, queries: pa.Array) -> pa.Array:
+    from pipeline.analysis.analyzer import analyzer_for
+
+    return analyzer_for(language).analyze(queries).cast(pa.list_(pa.string()))
 
 
 def _refuse_empty(kept: pa.Table, dropped: pa.Table) -> None:

@@ -23,11 +23,11 @@ _USUAL = {
     "searched_at event_time search_time time_utc زمان ساعت",
     "date": "date day query_date search_date تاریخ روز",
     "count": "count query_count search_count frequency freq searches total_searches occurrences "
-    "popularity_score popularity cnt n تعداد",
-    "user": "user_id uid user client_id anon_id visitor_id remote_user session_id session client "
+    "popularity_score popularity cnt تعداد",
+    "user": "user_id uid user client_id anon_id visitor_id remote_user session_id session "
     "کاربر شناسه_کاربر",
     "forwarded": "x_forwarded_for http_x_forwarded_for forwarded_for xff",
-    "address": "ip ip_address client_ip remote_addr remote_ip user_ip address آی‌پی",
+    "address": "ip ip_address client_ip remote_addr remote_ip user_ip address client آی‌پی",
     "agent": "user_agent http_user_agent agent ua",
     "status": "status status_code",
     "action": "action_name",  # with query_id, the mark of a UBI event
@@ -98,7 +98,7 @@ def _with_query(record: Record, settings: LogSettings) -> Record | Drop:
     """An access log kept as a table has the query inside its request."""
     if "query" in record.fields or "request" not in record.fields:
         return record
-    query = request_query(record.fields["request"], settings.query_parameter)
+    query = request_query(record.fields["request"], settings)
     if query is None:
         return Drop(record.row, NOT_A_SEARCH, unreadable=False)
     return Record(record.row, record.fields | {"query": query})

@@ -40,7 +40,7 @@ def read_log(
 ) -> tuple[pa.Table, pa.Table]:
     """The searches, with their `source`, and the rejected rows."""
     # Addresses are too few to hide behind a plain hash, so the cache hashes them with a secret.
-    key = cache.entry("secret", lambda folder: write_json(folder / "secret", secrets.token_hex()))
+    key = cache.entry("secret", _write_secret)
     secret = bytes.fromhex(json.loads((key / "secret").read_bytes()))
     distinct = list({source.digest: source for source in reversed(sources)}.values())[::-1]
     entries = list(engine.map(partial(_parse, settings, secret, cache), distinct))
@@ -70,6 +70,11 @@ def no_usable_row(name: str, dropped: pa.Table) -> InputError:
     reason = commonest_reason(dropped)
     hint = " Name the query's URL parameter with log.query_parameter." * (NOT_A_SEARCH in reason)
     return InputError(f"{name} has no usable row. Most often: {reason}.{hint}")
+
+
+def _write_secret(folder: Path) -> None:
+    (folder / "secret").touch(0o600)
+    (folder / "secret").write_text(json.dumps(secrets.token_hex()))
 
 
 def _parse(settings: LogSettings, secret: bytes, cache: Cache, source: Source) -> Path:

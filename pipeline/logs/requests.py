@@ -5,9 +5,15 @@ from collections.abc import Sequence
 from urllib.parse import unquote_to_bytes
 
 from pipeline.inputs.encoding import narrow_encoding
+from pipeline.settings.inputs import LogSettings
 
 NOT_A_SEARCH = "not a search"
 
+_BEFORE_PATH = re.compile(r"^(?:[A-Z]+ )?(?:https?://[^/]*)?")
+# To an image server, `q` is the quality.
+_ASSET = re.compile(
+    r"\.(?:jpe?g|png|gif|webp|avif|svg|ico|css|js|woff2?)$|/_next/image$", re.IGNORECASE
+)
 _SERVER_ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])')
 _SCRIPT_ESCAPE = re.compile(r"%u([0-9A-Fa-f]{4})")
 
@@ -22,10 +28,15 @@ def parameter(parameters: str, names: Sequence[str]) -> str | None:
     return None
 
 
-def request_query(request: str, names: Sequence[str]) -> str | None:
-    """The query of a URL, or of a request line such as `GET /?q=x HTTP/1.1`."""
-    parameters = request.partition("?")[2]
-    return parameter(parameters.rpartition(" HTTP/")[0] or parameters, names)
+def request_query(request: str, settings: LogSettings) -> str | None:
+    """The query of a URL, or of a request line such as `GET /?q=x HTTP/1.1`; None if no search."""
+    start, _, parameters = request.partition("?")
+    if not parameters:
+        return None
+    path = _BEFORE_PATH.sub("", start)
+    if _ASSET.search(path) or not path.startswith(settings.search_paths or ""):
+        return None
+    return parameter(parameters.rpartition(" HTTP/")[0] or parameters, settings.query_parameter)
 
 
 def _unescape(value: str) -> str:

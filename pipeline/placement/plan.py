@@ -2,6 +2,7 @@
 
 from pipeline.arrays import Array
 from pipeline.placement.problem import UNPLACED, Problem
+from pipeline.placement.profile.greedy import place_with_loads
 from pipeline.placement.profile.moves import best_moves
 from pipeline.placement.start import Start, reshard
 from pipeline.placement.strategies import STRATEGIES
@@ -26,10 +27,10 @@ def make_plans(problem: Problem, start: Start | None) -> dict[str, Array]:
         plans[CURRENT] = before
     plans[FRESH] = plans["profile"]
 
-    settled = STRATEGIES["profile"](problem, reshard(problem, before, start.shards, spare=True))
+    settled, loads = place_with_loads(problem, reshard(problem, before, start.shards, spare=True))
     placed = int((before != UNPLACED).sum())
     most = max(settings.max_moves, *BUDGETS.values())
-    moves = best_moves(problem, settled, settled == before, _budget(most, placed))
+    moves = best_moves(problem, settled, loads, settled == before, _budget(most, placed))
     for name, share in BUDGETS.items():
         plans[name] = moves.applied(settled, _budget(share, placed))
 

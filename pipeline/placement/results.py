@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.arrays import Array
 from pipeline.placement.problem import Problem
@@ -50,6 +51,7 @@ def describe(problem: Problem, plan: Array, moves: pa.Table, start: Start | None
         "strategy": problem.settings.placement.strategy,
         "start": start and ("cluster" if start.strategy is None else "parent"),
         "start_shards": start and start.shards,
+        "start_lowest": start and pc.min(start.assignment["shard"]).as_py(),
         "new": new,
         "deleted": deleted,
         "moved": len(moves) - new - deleted,

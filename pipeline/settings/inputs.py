@@ -95,6 +95,9 @@ class LogSettings(FileSettings):
     query_parameter: tuple[str, ...] = setting(
         ("q", "query"), "The URL parameter that holds the query; the first present counts."
     )
+    search_paths: tuple[str, ...] = setting(
+        (), "How the paths of searches start in an access log, such as /search. Empty: any."
+    )
     text_fields: tuple[str, ...] = setting(
         (), "Fields for which a Solr query `field:words` is a person's search for those words."
     )

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pipeline.files import link
 from tasks.history import Remembering
 from tasks.night import Night
 from tasks.stage import Stage
@@ -27,14 +28,18 @@ class UrlKeys(Stage):
     libraries = ("ada-url",)
 
     def build(self, out: Path) -> Tally:
-        from pipeline.tables import write_table
-        from pipeline.urls.runner import unique_urls
+        from pipeline.tables import read_table, write_table
+        from pipeline.urls.known import KEYS, keys_of
 
-        column = Documents(self.night).catalog("url")["url"].drop_null()
-        urls = column.to_pylist() if _wanted(self.night, "urls") else []
-        table = unique_urls(urls, self.settings.urls, self.scratch)
-        write_table(table, out / "urls.parquet")
-        return Tally(len(urls), len(table))
+        urls = Documents(self.night).catalog("url")["url"]
+        urls = urls if _wanted(self.night, "urls") else urls.slice(0, 0)
+        cache = self.cache(self.used_settings())
+        entries = cache.entries()
+        known = read_table(entries[0] / "keys") if entries else KEYS.empty_table()
+        write_table(keys_of(urls, known, self.settings.urls, self.scratch), out / "urls.parquet")
+        kept = cache.entry(self.night.id, lambda entry: link(out / "urls.parquet", entry / "keys"))
+        cache.keep_only([kept])
+        return Tally(len(urls), len(urls))
 
 
 class Signatures(Stage):
@@ -63,7 +68,7 @@ class Signatures(Stage):
 class Dedupe(Remembering):
     name = "dedupe"
     needs = (Documents, DocumentTerms, UrlKeys, Signatures)
-    uses = ("dedupe", "urls")
+    uses = ("dedupe",)
     publishes = ("duplicates.parquet",)
 
     def repeats(self, build: Build) -> bool:
@@ -85,7 +90,7 @@ class Dedupe(Remembering):
         catalog = Documents(night).catalog("doc_id", "url", "digest", "size", "time")
         groups = np.full((len(catalog), 2), -1)
         if _wanted(night, "urls"):
-            groups[:, 0] = url_groups(catalog, self.upstream(UrlKeys).table("urls"), settings.urls)
+            groups[:, 0] = url_groups(self.upstream(UrlKeys).table("urls", ["key"])["key"])
         if _wanted(night, "exact"):
             groups[:, 1] = content_groups(catalog)
         candidates = no_candidates(len(catalog))

@@ -40,9 +40,8 @@ class NormalizeLog(Stage):
         from pipeline.tables import write_table
 
         cleaned = self.upstream(CleanLog)
-        queries, dropped = normalize_log(
-            cleaned.table("clean_log"), self.settings.analysis.language
-        )
+        language = self.settings.analysis.language
+        queries, dropped = normalize_log(cleaned.table("clean_log"), language, self.engine)
         write_table(queries, out / "queries.parquet")
         write_table(dropped, out / REJECTED)
         return Tally(cleaned.rows_out, len(queries), cleaned.facts)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pipeline.engines import on_worker
 from tasks.stage import Stage
 from tasks.stages.dedupe import Dedupe, kept_corpus
 from tasks.stages.documents import DocumentTerms
@@ -71,7 +72,7 @@ class DocumentWeights(Stage):
         from pipeline.weights.documents import weigh_documents
 
         variant = self.upstream(Bins).table("terms"), self.settings.weighted
-        stop = stop_terms(self.settings.analysis)
+        stop = on_worker(self.engine, stop_terms, self.settings.analysis)
         weights = weigh_documents(kept_corpus(self), variant, stop, self.engine)
         write_table(weights, out / "document_weights.parquet")
         return Tally(len(weights), len(weights))

@@ -1,7 +1,7 @@
 """Moving an alias to a new index, but only if its readers lose nothing by that."""
 
+from pipeline import exact_json
 from pipeline.errors import InputError, TarazuError
-from pipeline.export.opensearch import exact_json
 from pipeline.export.opensearch.connection import Connection
 from pipeline.export.opensearch.definition import Json
 from pipeline.export.opensearch.index import Index, some

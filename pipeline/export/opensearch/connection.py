@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from pipeline import exact_json
 from pipeline.errors import InputError, TarazuError, import_extra
 from pipeline.export.folder import in_requests
-from pipeline.export.opensearch import exact_json
 from pipeline.export.opensearch.definition import Json
 
 USER, PASSWORD = "TARAZU_ENGINE_USER", "TARAZU_ENGINE_PASSWORD"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from pipeline.exact_json import dumps
 from pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json, nested
-from pipeline.export.opensearch.exact_json import dumps
 from pipeline.export.opensearch.layout import Layout
 from pipeline.export.plan import Plan
 from pipeline.placement.routing import default_routing_shards

@@ -4,9 +4,9 @@ import gzip
 from pathlib import Path
 
 from pipeline.errors import InputError
+from pipeline.exact_json import dumps
 from pipeline.export.folder import Folder
 from pipeline.export.opensearch.definition import nested
-from pipeline.export.opensearch.exact_json import dumps
 from pipeline.export.opensearch.index import Index
 from pipeline.files import write_json
 

@@ -9,7 +9,6 @@ from functools import cached_property
 from pipeline.errors import InputError, TarazuError
 from pipeline.export.opensearch.connection import Connection, RefusedError
 from pipeline.export.opensearch.definition import HIDES_VECTORS, Definition, Json
-from pipeline.export.opensearch.exact_json import plain
 from pipeline.export.opensearch.layout import Layout
 from pipeline.placement.routing import default_routing_shards
 
@@ -29,7 +28,7 @@ class Index:
         if _NO_NAME.search(name):
             raise InputError(f"{name!r} cannot be the name of one index or alias.")
         try:
-            reply = plain(cluster.ask("GET", name))
+            reply = cluster.ask("GET", name)
         except RefusedError as error:
             if error.status == 404:
                 return None

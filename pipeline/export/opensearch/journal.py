@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from pipeline.errors import InputError
+from pipeline.exact_json import dumps
 from pipeline.export.opensearch.definition import Json
-from pipeline.export.opensearch.exact_json import dumps
 from pipeline.files import flush, replacing
 
 FORMAT_VERSION = 1

@@ -20,9 +20,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.errors import TarazuError
+from pipeline.exact_json import digest, dumps
 from pipeline.export.opensearch.contents import bulk_item
 from pipeline.export.opensearch.definition import Json
-from pipeline.export.opensearch.exact_json import digest, dumps
 from pipeline.export.opensearch.index import Index, routing_of
 from pipeline.export.opensearch.journal import Journal, Move
 

@@ -62,7 +62,9 @@ def vectorize(documents: Documents, number: int, model: Model, work: Work) -> in
         demand = model.weights[work.found.queries[at], 2]
         df_load += demand
         tf_load += demand * work.found.tf[at]
-    work.dense[:SIZES] = documents.sizes[number]
+    # Plain loops throughout: array expressions allocate, and are slow to compile.
+    for entry in range(SIZES):
+        work.dense[entry] = documents.sizes[number, entry]
     work.dense[SIZES], work.dense[SIZES + 1] = df_load, tf_load
     return matches
 
@@ -83,7 +85,8 @@ def cost_on_shards(
                 per_hit * by_query[query, 0, shard] + per_tf * by_query[query, 1, shard]
             )
         square += per_hit + per_tf * tf
-    work.cost[:] = sparse_cost
+    for other in range(len(work.cost)):
+        work.cost[other] = sparse_cost[other]
     for entry in range(DENSE):
         scaled = model.dense_weights[entry] * work.dense[entry]
         square += scaled * work.dense[entry]
@@ -109,7 +112,8 @@ def put(documents: Documents, number: int, to: int, matches: int, loads: Loads, 
                 query = work.found.queries[at]
                 loads.by_query[query, 0, shard] += sign
                 loads.by_query[query, 1, shard] += sign * work.found.tf[at]
-            loads.dense[:, shard] += sign * work.dense
+            for entry in range(DENSE):
+                loads.dense[entry, shard] += sign * work.dense[entry]
     documents.shard[number] = to
 
 

@@ -30,9 +30,13 @@ class _Lane:
 
 
 def place(problem: Problem, start: Array) -> Array:
-    plan, new = start.copy(), np.flatnonzero(start == UNPLACED)
+    return place_with_loads(problem, start)[0] if (start == UNPLACED).any() else start.copy()
+
+
+def place_with_loads(problem: Problem, start: Array) -> tuple[Array, Loads]:
+    plan, new, loads = start.copy(), np.flatnonzero(start == UNPLACED), loads_of(problem, start)
     if not len(new):
-        return plan
+        return plan, loads
     settings, workload = problem.settings.profile, problem.workload
     size = workload.documents.bags.length[new].astype(float)  # its distinct queried terms
     if problem.trial is not None:
@@ -42,7 +46,6 @@ def place(problem: Problem, start: Array) -> Array:
     partitions = -(-len(new) // settings.partition)
     lanes = min(settings.lanes, partitions)
     passes = settings.passes // partitions  # chance imbalance shrinks as the corpus grows
-    loads = loads_of(problem, start)
     by_query, dense = loads.by_query, loads.dense
     for batch in np.array_split(new, -(-partitions // lanes)):
         members, jobs = [batch[lane::lanes] for lane in range(lanes)], []
@@ -55,7 +58,7 @@ def place(problem: Problem, start: Array) -> Array:
             plan[at] = shard
             by_query, dense = by_query + after.by_query, dense + after.dense
         by_query = relative(by_query)
-    return plan
+    return plan, loads._replace(by_query=by_query, dense=dense)
 
 
 def _place_lane(lane: _Lane) -> tuple[Array, Loads]:

@@ -1,29 +1,43 @@
 """The shards' vector sums, L(s), for documents that are placed already."""
 
+from functools import partial
+
 import numpy as np
 
 from pipeline.arrays import Array
-from pipeline.corpus.matching import shard_loads
 from pipeline.placement.problem import UNPLACED, Problem
-from pipeline.placement.profile.costs import DENSE, Loads
+from pipeline.placement.profile.costs import DENSE, Loads, Model
 from pipeline.placement.profile.limits import limits
+from pipeline.placement.profile.passes import add_up
+from pipeline.placement.profile.workload import Stored
 
 
 def loads_of(problem: Problem, plan: Array) -> Loads:
     """The loads under `plan`, with the limits of the whole corpus."""
-    workload, shards = problem.workload, problem.shards
-    sizes = workload.documents.sizes
-    low, high = limits(sizes.sum(axis=0), shards, problem.settings.profile)
-    if (plan == UNPLACED).all():
-        by_query = np.zeros((len(workload.queries), 2, shards), np.float32)
-        return Loads(by_query, np.zeros((DENSE, shards)), low, high)
-    counts = shard_loads(problem.corpus, workload.queries, plan[:, None], shards, problem.engine)
-    exact = np.concatenate(counts, axis=1)
-    totals = (workload.model.weights[:, 2, None, None].astype(float) * exact).sum(axis=0)
-    dense = np.vstack([[problem.totals(plan, amounts) for amounts in sizes.T], totals])
-    return Loads(relative(exact), dense, low, high)
+    workload, settings = problem.workload, problem.settings.profile
+    low, high = limits(workload.documents.sizes.sum(axis=0), problem.shards, settings)
+    by_query = np.zeros((len(workload.model.weights), 2, problem.shards))
+    dense = np.zeros((DENSE, problem.shards))
+    parts = partitions(np.flatnonzero(plan != UNPLACED), settings.partition)
+    jobs = [(workload.documents.select(part), plan[part]) for part in parts]
+    for loads in problem.engine.map(partial(_loads, workload.model, problem.shards), jobs):
+        by_query += loads.by_query
+        dense += loads.dense
+    return Loads(relative(by_query), dense, low, high)
+
+
+def partitions(documents: Array, size: int) -> list[Array]:
+    return np.array_split(documents, -(-len(documents) // size)) if len(documents) else []
 
 
 def relative(by_query: Array) -> Array:
     """Loads less their least shard's. Only differences count, and small numbers keep them exact."""
     return np.ascontiguousarray(by_query - by_query.min(axis=2, keepdims=True), np.float32)
+
+
+def _loads(model: Model, shards: int, job: tuple[Stored, Array]) -> Loads:
+    stored, shard = job
+    by_query = np.zeros((len(model.weights), 2, shards), np.float32)
+    loads = Loads(by_query, np.zeros((DENSE, shards)), np.zeros(0), np.zeros(0))
+    add_up(stored.load(np.full(len(shard), UNPLACED)), shard.astype(np.int64), model, loads)
+    return loads

@@ -6,15 +6,16 @@ from functools import partial
 import numpy as np
 
 from pipeline.arrays import Array
+from pipeline.engines import on_worker
 from pipeline.placement.problem import Problem
 from pipeline.placement.profile.costs import Loads, Model
-from pipeline.placement.profile.loads import loads_of
+from pipeline.placement.profile.loads import partitions
 from pipeline.placement.profile.passes import gains, move_best
 from pipeline.placement.profile.workload import Stored
 
 # Gains are found anew several times, since a move can also raise another's gain.
 _MOST_SWEEPS = 16
-_PRICINGS = 600_000
+_PRICINGS = 400_000
 
 
 @dataclass(frozen=True)
@@ -38,24 +39,24 @@ class _Market:
     mend: float  # the gain for bringing a shard one whole share nearer to its limits
 
 
-def best_moves(problem: Problem, plan: Array, movable: Array, budget: int) -> Moves:
+def best_moves(problem: Problem, plan: Array, loads: Loads, movable: Array, budget: int) -> Moves:
     pool = np.flatnonzero(movable)
     if not budget or not len(pool):
         return Moves(pool[:0], pool[:0])
     settings, stored = problem.settings.profile, problem.workload.documents
     # A mean document that mends a limit is always worth moving, but not before better moves.
     mend = 2 * max(settings.min_gain, 0.5) * len(plan) / problem.shards
-    market = _Market(problem.workload.model, loads_of(problem, plan), settings.min_gain, mend)
+    market = _Market(problem.workload.model, loads, settings.min_gain, mend)
     if len(pool) > max(settings.partition, 3 * budget):
         # Too many to hold: take the best by their first gain, and a cross-section for later.
-        parts = np.array_split(pool, -(-len(pool) // settings.partition))
+        parts = partitions(pool, settings.partition)
         jobs = [(stored.select(part), plan[part]) for part in parts]
         first = np.concatenate(list(problem.engine.map(partial(_first_gains, market), jobs)))
         half = max(settings.partition // 2, budget)
         best = np.argsort(-first, kind="stable")[:half]
         pool = np.union1d(pool[best], pool[:: len(pool) // half])
     job = stored.select(pool), plan[pool]
-    [(order, shards)] = problem.engine.map(partial(_choose, market, budget), [job])
+    order, shards = on_worker(problem.engine, partial(_choose, market, budget), job)
     return Moves(pool[order], shards)
 
 

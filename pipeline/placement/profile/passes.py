@@ -23,6 +23,22 @@ from pipeline.placement.profile.costs import (
 
 _SMALL = 0.7  # the smaller of the documents still to come, against their mean
 _NEARLY_BEST = 0.8
+_SPARE_PRICINGS = 100_000
+
+
+@kernel
+def add_up(documents: Documents, shards: Array, model: Model, loads: Loads) -> None:
+    """Put unplaced documents on the given shards."""
+    work = work_for(model, loads)
+    for number, shard in enumerate(shards):
+        put(
+            documents,
+            number,
+            np.int64(shard),
+            vectorize(documents, number, model, work),
+            loads,
+            work,
+        )
 
 
 @kernel
@@ -125,13 +141,15 @@ def move_best(
     heap = [(-hoped[number], number) for number in range(len(hoped)) if hoped[number] > least]
     heapq.heapify(heap)
     moved, count = np.empty(most, np.int64), 0
+    doubts = most + _SPARE_PRICINGS  # past these, a move that still gains is taken as it comes
     while heap and count < most:
         _, number = heapq.heappop(heap)
         matches = price(documents, number, model, loads, work)
         to, gain = best_move(documents, number, loads, work.cost, mend)
         if gain <= least:
             continue
-        if heap and gain < -heap[0][0] * _NEARLY_BEST:
+        if heap and doubts and gain < -heap[0][0] * _NEARLY_BEST:
+            doubts -= 1
             heapq.heappush(heap, (-gain, number))
         else:
             put(documents, number, to, matches, loads, work)

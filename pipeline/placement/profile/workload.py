@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pipeline.arrays import Array, offsets_of, select_rows
 from pipeline.corpus.bags import Bags, read_bags
-from pipeline.corpus.matching import Filed, Queries, file_queries
+from pipeline.corpus.matching import Filed, file_queries
 from pipeline.corpus.packs import Block
 from pipeline.corpus.spill import Spill, spill
 from pipeline.logs.distinct import DistinctQueries
@@ -27,6 +27,7 @@ _HITS_POWER = 0.75
 _UNSEEN = 0.05  # a lone term matches far more than the new queries that it stands in for
 
 _SAMPLE = 50_000
+_MATCHES, _LEAST_MATCHES = 200_000_000, 100  # in one pass; and for one document
 _PAIR = np.dtype([("term", np.int32), ("tf", np.int32)])
 
 
@@ -51,7 +52,7 @@ class Stored:
 class Workload:
     """The weights are such that a mean document's vector has a squared length of about 1."""
 
-    queries: Queries
+    vocabulary: pa.Array
     model: Model
     documents: Stored
 
@@ -66,10 +67,15 @@ def learn_workload(problem: Problem) -> Workload:
     df = np.sum([df for _, df in results], axis=0)
 
     offsets, terms, demand = forecast(seen)
+    step = -(-len(corpus) // _SAMPLE)
+    sample = documents.select(np.arange(0, len(corpus), step)).load(np.zeros(0))
     filed, order = file_queries(offsets, terms, df)
-    sample = documents.select(np.arange(0, len(corpus), -(-len(corpus) // _SAMPLE)))
-    model = _weigh(sample.load(np.zeros(0)), filed, demand[order], whole=len(corpus) <= _SAMPLE)
-    return Workload(Queries(seen.vocabulary, filed), model, documents)
+    if step > 1:
+        chosen = order[_affordable(sample, filed, demand[order], len(corpus))]
+        offsets, at = select_rows(offsets, chosen)
+        demand = demand[chosen]
+        filed, order = file_queries(offsets, terms[at], df)
+    return Workload(seen.vocabulary, _weigh(sample, filed, demand[order], step == 1), documents)
 
 
 def forecast(seen: DistinctQueries) -> tuple[Array, Array, Array]:
@@ -88,6 +94,18 @@ def forecast(seen: DistinctQueries) -> tuple[Array, Array, Array]:
         np.append(np.arange(terms), seen.terms[select_rows(seen.offsets, longer)[1]]),
         np.append(alone, seen.counts[longer]),
     )
+
+
+def _affordable(sample: Documents, filed: Filed, demand: Array, documents: int) -> Array:
+    """The queries to balance, when a pass over all their matches would take too long.
+
+    Balancing a query saves about demand·√hits of work and costs its hits, so those with the
+    highest ratio are taken. A large corpus is left with little chance imbalance in the others.
+    """
+    hits = survey(sample.bags, filed, demand)[0][:, 0] + 0.5
+    best = np.argsort(-demand / np.sqrt(hits), kind="stable")
+    allowed = max(_LEAST_MATCHES, _MATCHES / documents) * len(sample.sizes)
+    return best[: 1 + np.searchsorted(np.cumsum(hits[best]), allowed)]
 
 
 def _weigh(sample: Documents, filed: Filed, demand: Array, whole: bool) -> Model:

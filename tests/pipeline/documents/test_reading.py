@@ -141,6 +141,12 @@ def test_a_dump_keeps_its_routing_and_its_whole_source(read):
         assert json.loads(documents[0]["engine_source"]) == source
 
 
+def test_a_dump_s_numbers_and_cut_emoji_stay_as_written(read):
+    source = '{"text":"cut \\ud83d","price":1.10,"at":1E3}'
+    [document], _ = read(f'{{"_id": 1, "_source": {source}}}\n')
+    assert (document["engine_source"], document["text"]) == (source, "cut \ufffd")
+
+
 def test_a_folder_of_pages_and_texts(read):
     files = {
         "a/1.html": PAGE,

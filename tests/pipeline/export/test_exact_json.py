@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.export.opensearch.exact_json import digest, dumps, loads
+from pipeline.exact_json import digest, dumps, loads
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,8 @@ def test_settings_name_columns_and_parameters(read):
     )
     assert table.select(["query", "count"]).to_pylist() == [{"query": "tea", "count": 1200}]
     assert read(access("/?q=no&s=tea"), query_parameter=("s",))[0]["query"].to_pylist() == ["tea"]
+    two = access("/suggest?q=te") + access("/search?q=tea")
+    assert read(two, search_paths=("/search",))[0]["query"].to_pylist() == ["tea"]
     assert read("a, b\nc, d\n", format="lines")[0]["query"].to_pylist() == ["a, b", "c, d"]
 
 
@@ -152,7 +154,7 @@ def test_a_log_being_written_is_read_to_its_last_whole_line(read, form):
 
 def test_what_is_no_search_is_counted_and_is_not_unreadable(read):
     others = (
-        access("/logo.png") * 20
+        access("/logo.png?q=80") * 20
         + access("/?q=x", agent="Googlebot/2.1")
         + access("/?q=x", status=404)
     )

@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.evaluation.held_out import HeldOut
 from pipeline.placement.plan import changed, make_plans
-from pipeline.placement.profile import costs
+from pipeline.placement.profile import costs, workload
 from pipeline.placement.profile.limits import spread
 from pipeline.placement.profile.loads import loads_of
 from pipeline.placement.start import Start
@@ -30,10 +30,10 @@ def measures(problem, queries, plans):
     return {name: load.measures() for name, load in loads.items()}
 
 
-def dense_vectors(documents, workload):
+def dense_vectors(documents, learned):
     """Every document's vector, written out in full."""
-    filed, weights, dense_weights = workload.model
-    words = [*workload.queries.vocabulary.to_pylist(), None]
+    filed, weights, dense_weights = learned.model
+    words = [*learned.vocabulary.to_pylist(), None]
     rarest = np.repeat(np.arange(len(filed.starts) - 1), np.diff(filed.starts))
     queries = [
         {
@@ -45,7 +45,7 @@ def dense_vectors(documents, workload):
     ]
     hits = np.array([[query <= set(terms) for query in queries] for terms in documents])
     tf = hits * [[sum(map(terms.count, query)) for query in queries] for terms in documents]
-    dense = np.column_stack([workload.documents.sizes, hits @ weights[:, 2], tf @ weights[:, 2]])
+    dense = np.column_stack([learned.documents.sizes, hits @ weights[:, 2], tf @ weights[:, 2]])
     parts = (hits * weights[:, 0] ** 0.5, tf * weights[:, 1] ** 0.5, dense * dense_weights**0.5)
     return np.hstack(parts)
 
@@ -74,6 +74,18 @@ def test_it_beats_hashing_within_its_limits(make_problem, partition):
     assert found["profile"]["df_cv"] < 0.2 * found["hash"]["df_cv"]
     assert spread(problem, plan)["count_spread"] <= 0.02
     assert spread(problem, plan)["size_spread"] <= 0.05
+
+
+def test_a_corpus_too_large_to_match_in_full_balances_the_queries_that_pay(
+    make_problem, monkeypatch
+):
+    problem, _, queries = make_problem(*CASE, 8)
+    everything = len(replace(problem).workload.model.weights)
+    for name, value in {"_SAMPLE": 400, "_MATCHES": 0, "_LEAST_MATCHES": 15}.items():
+        monkeypatch.setattr(workload, name, value)
+    assert 0 < len(problem.workload.model.weights) < 0.9 * everything
+    found = measures(problem, queries, {name: fresh(problem, name) for name in ("profile", "hash")})
+    assert found["profile"]["straggler"] < 0.7 * found["hash"]["straggler"]
 
 
 def test_limits_hold_beside_a_document_of_half_a_shard(make_problem):

@@ -72,7 +72,11 @@ def test_weights_plans_and_loads_equal_the_obvious_ones(make_problem, seed):
     ]
     assert plans["moffat"] == obvious.least_loaded(moffat, shards)
 
-    for name, load in HeldOut(queries, problem.corpus, problem.engine).loads(plans, shards).items():
+    plans["hash with moves"] = [0] * 10 + plans["hash"][10:]
+    arrays = {name: np.array(placed) for name, placed in plans.items()}
+    for name, load in (
+        HeldOut(queries, problem.corpus, problem.engine).loads(arrays, shards).items()
+    ):
         df, tf, straggler, floor = obvious.loads(days[-1], documents, plans[name], shards)
         assert (load.df_by_shard.tolist(), load.tf_by_shard.tolist()) == (df, tf)
         assert list(load.stragglers().values()) == pytest.approx([straggler, floor])

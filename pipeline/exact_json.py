@@ -1,0 +1,38 @@
+"""JSON that comes back as it went in. To a keyword field, 1.10 and 1.1 are different terms."""
+
+import json
+from typing import Any
+
+import orjson
+import xxhash
+
+
+class _Spelled(float):
+    """A fraction that remembers how it was written."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+DECODER = json.JSONDecoder(parse_float=_Spelled)
+
+
+def loads(text: str | bytes) -> Any:
+    return DECODER.decode(text if isinstance(text, str) else text.decode())
+
+
+def dumps(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value, default=lambda fraction: orjson.Fragment(fraction.text))
+    except orjson.JSONEncodeError:  # a huge integer, or half a surrogate pair from a cut emoji
+        if isinstance(value, dict):
+            pairs = (dumps(key) + b":" + dumps(item) for key, item in value.items())
+            return b"{" + b",".join(pairs) + b"}"
+        if isinstance(value, list):
+            return b"[" + b",".join(map(dumps, value)) + b"]"
+        return json.dumps(value).encode()
+
+
+def digest(value: Any) -> str:
+    """The same for equal values, whatever the order of their keys or the spelling of numbers."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
