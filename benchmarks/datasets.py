@@ -37,7 +37,8 @@ class Dataset:
         """A run on this data in a folder that is never published to, and so has no parent."""
         given = {"docs": self.docs, "log": self.log, "out": SCRATCH / f"stages-{self.name}"}
         texts = {f"build.{name}": str(path) for name, path in given.items()}
-        return Night(Settings().updated(texts | {"analysis.language": self.language} | settings))
+        texts |= {"analysis.language": self.language} | settings
+        return Night(Settings().updated(texts), forced=["experiment"])  # never an old figure
 
 
 DATASETS = {

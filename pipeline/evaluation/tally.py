@@ -25,7 +25,8 @@ def shard_loads(
     # A plan that is another but for a few moves is counted as that one, plus what comes, less
     # what goes.
     columns: list[Array] = []
-    recipes, whole = [], []
+    whole: list[int] = []
+    recipes = []
     for plan in plans:
         like = next((at for at in whole if (columns[at] == plan).mean() > _ALIKE), None)
         if like is None:

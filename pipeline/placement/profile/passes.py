@@ -31,14 +31,8 @@ def add_up(documents: Documents, shards: Array, model: Model, loads: Loads) -> N
     """Put unplaced documents on the given shards."""
     work = work_for(model, loads)
     for number, shard in enumerate(shards):
-        put(
-            documents,
-            number,
-            np.int64(shard),
-            vectorize(documents, number, model, work),
-            loads,
-            work,
-        )
+        matches = vectorize(documents, number, model, work)
+        put(documents, number, shard, matches, loads, work)
 
 
 @kernel
