@@ -43,7 +43,7 @@ def _readable(path: Path) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, IndexError):
-        raise InputError(f"{path} is damaged. `tarazu run` builds it again.") from None
+        raise InputError(f"{path} is damaged. `tarazu status` says what to do.") from None
 
 
 def _schema(path: Path) -> pa.Schema:

@@ -83,6 +83,10 @@ def build_settings(given: Mapping[str, str]) -> Settings:
             raise
         last = _newest_readable(store_of(settings))
     kept = [name for name in _STICKY if last and not given.get(name, "").strip()]
+    placed = last.facts("placement") if last else {}
+    if placed.get("start") == "cluster" and placed["start_shards"] == placed["shards"]:
+        # The count was the cluster's own, and follows the cluster: see `Placement.shards`.
+        kept = [name for name in kept if name != "placement.shards"]
     return settings.updated({name: spell(last.setting(name)) for name in kept if last})
 
 

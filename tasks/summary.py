@@ -60,6 +60,8 @@ def _cautions(night: Night, facts: Mapping[str, Any]) -> list[str]:
         cautions.append("No document is on shard 0 of your cluster. Shards are numbered from 0.")
     if facts["strategy"] != "profile" and night.settings.placement.max_moves:
         cautions.append("--max-moves had no effect: only `profile` moves documents.")
+    if facts["start"] == "parent" and facts["start_strategy"] != facts["strategy"]:
+        cautions.append(f"Planned afresh, since the last build was by {facts['start_strategy']}.")
     if facts["strategy"] == "profile" and not facts["within_limits"]:
         cautions.append(
             f"Shards are up to {facts['count_spread']:.1%} from the mean in count and "

@@ -18,4 +18,4 @@ def fold(text: str) -> str:
     text = regex.sub(r"[™℠©®¼-¾]", " ", _INVISIBLE.sub("", text))
     text = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
     text = _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], digit[0])), text)
-    return str(_GAP.sub(" ", text.replace("٫", ".")))
+    return str(_GAP.sub(" ", text.replace("٫", ".").replace("٬", "")))

@@ -15,6 +15,8 @@ _HALF_SPACE = "\u200c"
 _LETTERS = "آابپتثجچحخدذرزژسشصضطظعغفقکگلمنوهیءئ"
 _ARABIC = {"ة": "ه", "ۀ": "ه", "أ": "ا", "إ": "ا", "ٱ": "ا", "ؤ": "و", "ى": "ی", "ي": "ی", "ك": "ک"}
 _ARABIC |= {"ـ": "", "ئی": "یی"}
+# Where usage differs on which letter seats a hamza: مسئله, مسئول, هیئت, جرئت.
+_ARABIC |= {"سئل": "سال", "مسئو": "مسوو", "یئت": "یات", "رئت": "رات"}
 
 _VERB_PREFIXES = ("نمی", "می")
 _PREVERBS = ("بر", "در", "باز", "فرا", "فرو", "وا")  # برمی‌گردد
@@ -86,6 +88,8 @@ class Persian(Language):
             host = self._without_plural(word) or self._without_degree(word)
             if host:
                 return self.term(host)
+        if word[0] == "ا" and "آ" + word[1:] in self._tags:  # searchers leave out the madda
+            return "آ" + word[1:]
         if word in self._listed:
             return word
         if _STRETCHED.search(word):

@@ -65,14 +65,17 @@ def detect_format(source: Source, settings: DocumentSettings, alone: bool) -> st
         return "text"
     if _MARKUP.match(start) or source.suffix in (".html", ".htm", ".xhtml"):
         return "html"
+    if start.lstrip().startswith("<") and source.suffix == ".xml":
+        return "other"
     if looks_like_json(lines):
         return "index" if re.search(r'"number_of_shards"\s*:', "".join(lines)) else "json"
     columns = document_columns(settings)
     header = find_header(lines, columns)
-    if (header and len(columns.find(header.names)) > 1) or source.suffix in TABLE_SUFFIXES:
-        return "csv"
-    prose = source.suffix in _PROSE_SUFFIXES
-    return "csv" if alone and not prose and (header or apparent_header(lines)) else "text"
+    known, regular = len(columns.find(header.names)) if header else 0, apparent_header(lines)
+    if source.suffix in _PROSE_SUFFIXES:  # Excel saves tab-separated text as .txt
+        return "csv" if source.suffix == ".txt" and known > 1 and regular else "text"
+    is_table = source.suffix in TABLE_SUFFIXES or known > 1 or (alone and (header or regular))
+    return "csv" if is_table else "text"
 
 
 def read_records(source: Source, format: str, settings: DocumentSettings) -> Records:

@@ -15,7 +15,8 @@ Layout = dict[str, list[int]]
 
 def plain_name(name: str) -> str:
     """A name without its letter case, spaces and punctuation."""
-    return _NOT_NAME.sub("", name.casefold().translate(_LETTERS))
+    name = name.removesuffix(".$date")  # as MongoDB exports a time
+    return _NOT_NAME.sub("", name.casefold().translate(_LETTERS)).removesuffix("utc")
 
 
 @dataclass(frozen=True)

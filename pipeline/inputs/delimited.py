@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline.inputs import limits
-from pipeline.inputs.columns import Columns, pick
+from pipeline.inputs.columns import Columns, Layout, pick
 from pipeline.inputs.lines import Line, bad_bytes, first_lines, read_lines, undecoded
 from pipeline.inputs.records import UNFINISHED, Drop, Record, Records
 from pipeline.inputs.sources import Source
@@ -56,8 +56,7 @@ def read_delimited(source: Source, columns: Columns, encoding: str, *, prose: bo
         columns.require(apparent_header(start) or widest, source.name)
         raise columns.missing(widest, source.name)
     layout = columns.require(header.names, source.name)
-    width = len(header.names)
-    needed = 1 + max(max(positions) for positions in layout.values())
+    width, names = len(header.names), {name.lstrip(" ") for name in header.names}
     spaced = f"{header.delimiter} " in start[header.line - 1]  # as in `id, title, text`
     lines = read_lines(source, encoding)
     for _ in range(header.line):
@@ -71,16 +70,24 @@ def read_delimited(source: Source, columns: Columns, encoding: str, *, prose: bo
             cells = [cell.lstrip(" ") for cell in cells]
         if width == 1 and len(cells) > 1:  # in a single column, a comma is only a comma
             cells = [header.delimiter.join(cells)]
-        if not "".join(cells).strip() or (width > 1 and cells == header.names):
+        if not "".join(cells).strip():
+            continue
+        if width > 1 and cells[0] in names and set(cells) == names:  # where files were joined
+            layout = columns.require(cells, source.name)
             continue
         if len(cells) < width and not line.ended:
             yield Drop(line.number, UNFINISHED, unreadable=False)
-        elif len(cells) < needed or (len(cells) > width and "".join(cells[width:]).strip()):
+        elif len(cells) != width and not _complete(cells, width, layout):
             yield Drop(line.number, f"not the header's {width} fields")
         else:
             fields = pick(layout, cells)
             bad = any(map(undecoded, fields.values()))
             yield bad_bytes(line.number) if bad else Record(line.number, fields)
+
+
+def _complete(cells: list[str], width: int, layout: Layout) -> bool:
+    """Whether a row of another width lacks only columns that are not read, and adds only blanks."""
+    return len(cells) > max(map(max, layout.values())) and not "".join(cells[width:]).strip()
 
 
 def _split(line: str, delimiter: str) -> list[str]:

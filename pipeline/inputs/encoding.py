@@ -2,7 +2,7 @@
 
 General detectors guess among a hundred encodings, and often wrongly on a short Persian file.
 Here only a clear sign counts. Anything else is read as UTF-8, so that its rows are rejected
-with a reason and never misread.
+with a reason. East Asian double-byte encodings can pass for windows-1256, and must be named.
 """
 
 import codecs

@@ -14,6 +14,10 @@ DROPS = pa.schema({"row": pa.int64(), "reason": pa.string(), "unreadable": pa.bo
 
 # In a file of twenty rows, one slip is already 5%.
 _ALWAYS_FORGIVEN = 3
+_HINTS = {
+    "encoding": "Name the encoding with {}.encoding. ",
+    "time": "Write times as 2024-03-20 10:00:00+03:30, or name their column with {}.time_column. ",
+}
 
 
 def drops_table(drops: Sequence[Drop]) -> pa.Table:
@@ -42,13 +46,12 @@ def refuse_unreadable(name: str, read: int, drops: pa.Table, settings: FileSetti
     rows = read + len(drops)
     few = len(bad) <= _ALWAYS_FORGIVEN and 2 * len(bad) <= rows and settings.max_unreadable > 0
     if len(bad) > settings.max_unreadable * rows and not few:
-        section = settings.section
-        encoding = f" Its encoding can be named with {section}.encoding."
+        section, reason = settings.section, commonest_reason(bad)
+        hint = next((hint for word, hint in _HINTS.items() if word in reason), "")
         raise InputError(
             f"{name}: {len(bad):,} of {rows:,} rows are unreadable, the first at row "
-            f"{min(bad['row'].to_pylist())}. Most often: {commonest_reason(bad)}."
-            f"{encoding if 'encoding' in commonest_reason(bad) else ''} To go on without them, "
-            f"add --set {section}.max_unreadable=1 (it is {settings.max_unreadable})."
+            f"{min(bad['row'].to_pylist())}. Most often: {reason}. {hint.format(section)}"
+            f"To go on without them, add --set {section}.max_unreadable=1."
         )
 
 

@@ -14,6 +14,8 @@ from pipeline.errors import InputError, TarazuError
 STORE_MARKER = "tarazu.json"
 CRAWL_MARKER = "crawl.json"
 
+# Hidden files, Excel's locks, and what Spark and macOS leave beside their output.
+_NOT_DATA = (".", "~$", "_SUCCESS", "_committed_", "_started_", "_metadata", "_common_", "__MACOSX")
 _ROTATED = re.compile(r"(.*\.[A-Za-z]+)(?:\.(\d{1,3}))?")
 _COMPRESSED = re.compile(r"\.(gz|bz2|zst|zstd|xz)$", re.IGNORECASE)
 
@@ -90,7 +92,7 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
     for path in children:
-        if path.name.startswith((".", "~$")) or path.name in ("_SUCCESS", "__MACOSX"):
+        if path.name.startswith(_NOT_DATA):
             continue
         if not path.is_dir():
             yield path

@@ -27,6 +27,8 @@ def binary_table_format(source: Source) -> str | None:
     start = head(source, 4096)
     if start.startswith(b"\xd0\xcf\x11\xe0") and source.suffix in (".xls", ".xlsx"):
         raise InputError(f"{source.name} is an old or locked workbook. Save it as .xlsx or CSV.")
+    if start[257:262] == b"ustar":
+        raise InputError(f"{source.name} is a tar archive. Unpack it, and give the folder.")
     if start.startswith(b"PAR1"):
         return "parquet"
     zipped = start.startswith(b"PK\x03\x04")

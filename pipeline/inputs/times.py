@@ -36,7 +36,7 @@ _CLOCK = re.compile(
 )
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?", re.ASCII)
 _COMPACT = re.compile(
-    r"((?:1[349]|20)\d\d)([01]\d)([0-3]\d)(?:T?(\d\d)(\d\d)(\d\d)(Z|[+-]\d{4})?)?", re.ASCII
+    r"((?:1[349]|20)\d\d)([01]\d)([0-3]\d)(?:T?(\d\d)(\d\d)?(\d\d)?(Z|[+-]\d{4})?)?", re.ASCII
 )
 _NUMBER = re.compile(r"\d{5,19}([.,]\d{1,12})?", re.ASCII)
 
@@ -95,8 +95,10 @@ def _from_local(micros: Array, zone: str) -> Array:
 def _split(text: str) -> _Split | None:
     """The date as written, and the time of day less the offset from UTC."""
     text = ascii_digits(text[:100]).strip("[]'\"").replace("\u202f", " ").replace("\xa0", " ")
-    if compact := _COMPACT.fullmatch(text):
-        text = compact.expand(r"\1-\2-\3 \4:\5:\6\7" if compact[4] else r"\1-\2-\3")
+    # Ten digits that start with 1 are seconds since the epoch, though they may look like a date.
+    if (compact := _COMPACT.fullmatch(text)) and not (len(text) == 10 and text[0] == "1"):
+        time = f" {compact[4]}:{compact[5] or '00'}:{compact[6] or '00'}{compact[7] or ''}"
+        text = compact.expand(r"\1-\2-\3") + (time if compact[4] else "")
     elif _NUMBER.fullmatch(text):
         return _count_since_epoch(text.replace(",", "."))
     if not (clock := _CLOCK.search(text)):
@@ -166,15 +168,20 @@ def _numbers(date: str, order: str | None) -> tuple[int, int, int]:
     if found := _NUMERIC_DATE.fullmatch(date):
         order = "ymd" if len(found[1]) > 2 else order or "dmy"
         parts = dict(zip(order, (found[1], found[3], found[4]), strict=True))
-        return _full_year(parts["y"]), int(parts["m"]), int(parts["d"])
+        return _full_year(parts["y"], order == "ymd"), int(parts["m"]), int(parts["d"])
     words = re.findall(r"[^\W\d]+", date.lower().replace("ي", "ی"))
     months = [_MONTHS[word] for word in words if word in _MONTHS]
     digits = re.findall(r"[0-9]+", date)
     if len(months) != 1 or len(digits) != 2:
         raise _NotATimeError
     day, year = reversed(digits) if len(digits[0]) == 4 else digits
-    return _full_year(year), months[0], int(day)
+    return _full_year(year, not date.isascii()), months[0], int(day)
 
 
-def _full_year(digits: str) -> int:
-    return int(digits) if len(digits) > 2 else int(digits) + (2000 if int(digits) < 70 else 1900)
+def _full_year(digits: str, may_be_hijri: bool) -> int:
+    """98/04/31 and 03/12/30 are Solar Hijri: few logs date from 1998 or 2003."""
+    if (year := int(digits)) > 99 or len(digits) > 2:
+        return year
+    if may_be_hijri and not 10 <= year < 70:
+        return year + (1400 if year < 10 else 1300)
+    return year + (2000 if year < 70 else 1900)

@@ -8,9 +8,11 @@ from pipeline.logs.requests import NOT_A_SEARCH, request_query
 from pipeline.settings.inputs import LogSettings
 
 _QUOTED = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
-LINE = re.compile(rf"([^\[]{{1,500}}) \[([^\]]{{8,40}})\][^\"]{{1,200}}{_QUOTED} (\d{{3}}|-) (.*)")
+LINE = re.compile(rf"(.{{1,500}}?) \[([^\]]{{8,40}})\][^\"]{{1,200}}{_QUOTED} (\d{{3}}|-) (.*)")
 _FIELDS = re.compile(_QUOTED)
-_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]+")
+_ADDRESS = re.compile(
+    r"\d{1,3}(?:\.\d{1,3}){3}|(?!\d\d:\d\d:\d\d$)[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]+"
+)
 
 
 def parse_line(line: Line, settings: LogSettings) -> Record | Drop:
@@ -24,7 +26,7 @@ def parse_line(line: Line, settings: LogSettings) -> Record | Drop:
     query = request_query(request, settings)
     if query is None:
         return Drop(line.number, NOT_A_SEARCH, unreadable=False)
-    # Before the time: perhaps a virtual host, then the address, the identity and the user.
+    # Before the time: perhaps a prefix or a host, then the address, the identity and the user.
     words: list[str] = ["", "", *start.replace(",", " ").split()]
     hosts, user = words[:-2], words[-1]
     addresses = [host for host in hosts if _ADDRESS.fullmatch(host)] or hosts[-1:]

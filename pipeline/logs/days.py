@@ -1,6 +1,7 @@
 """Cutting the log into training days and the held-out day."""
 
 import datetime
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 
 from pipeline.arrays import Array
 from pipeline.errors import InputError
-from pipeline.inputs.times import DAY, local_micros, parse_times
+from pipeline.inputs.times import DAY, SECOND, local_micros, parse_times
 from pipeline.settings.inputs import LogSettings
 
 LATER, EARLIER = -1, -2
@@ -16,6 +17,7 @@ UNUSED = {LATER: "unused: after the held-out day", EARLIER: "unused: before the 
 
 # A wrong clock makes a "day" of a few rows. Many such days would drag the median down to them.
 _STRAY_ROWS, _STRAY_SHARE = 5, 0.01
+_FUTURE_DAYS = 30  # a day further ahead than this is a wrong clock, however many rows it has
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,12 @@ def cut_days(times: pa.ChunkedArray, settings: LogSettings) -> Days:
     day = local_micros(times, settings.timezone) // DAY
     days, rows = np.unique(day, return_counts=True)
     real = (rows > _STRAY_ROWS) | (rows >= _STRAY_SHARE * rows.max())
+    past = days <= time.time() * SECOND // DAY + _FUTURE_DAYS
+    real &= past | ~(real & past).any()
     if settings.held_out_day:
         held_out = _named_day(settings.held_out_day, days)
     else:
-        held_out = days[rows >= settings.whole_day_share * np.median(rows[real])][-1]
+        held_out = days[real & (rows >= settings.whole_day_share * np.median(rows[real]))][-1]
     before = days < held_out
     training = days[before & (days >= held_out - settings.training_days)]
     if not np.isin(training, days[real]).any():  # the log has a long gap, or one real day

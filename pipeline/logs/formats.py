@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from pipeline.errors import InputError
 from pipeline.inputs.columns import Columns
 from pipeline.inputs.delimited import apparent_header, find_header
 from pipeline.inputs.json_lines import looks_like_json
@@ -11,19 +12,21 @@ from pipeline.inputs.records import Drop, Record, Records
 from pipeline.inputs.sources import Source
 from pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
 from pipeline.logs import access, solr
-from pipeline.logs.requests import NOT_A_SEARCH, request_query
+from pipeline.logs.requests import NOT_A_SEARCH, parameter, request_query
 from pipeline.settings.inputs import LogSettings
 
 _USUAL = {
     "query": "user_query query query_text search_query q search_term search_terms search_phrase "
-    "search_string search_text keyword keywords queries top_queries search query_string term "
+    "search_string search_text keyword keywords queries top_queries search term "
     "phrase پرس‌وجو پرس‌وجوها کوئری عبارت عبارت_جستجو جستجو",
     "request": "request request_uri uri",
-    "time": "timestamp time datetime query_time time_iso8601 time_local ts created_at logged_at "
-    "searched_at event_time search_time time_utc زمان ساعت",
+    "parameters": "query_string args",
+    "time": "timestamp time datetime time_iso8601 time_local ts created_at logged_at "
+    "searched_at event_time search_time query_time زمان ساعت",
     "date": "date day query_date search_date تاریخ روز",
     "count": "count query_count search_count frequency freq searches total_searches occurrences "
-    "popularity_score popularity cnt تعداد",
+    "total_unique_searches search_volume event_count impressions popularity_score popularity cnt "
+    "تعداد",
     "user": "user_id uid user client_id anon_id visitor_id remote_user session_id session "
     "کاربر شناسه_کاربر",
     "forwarded": "x_forwarded_for http_x_forwarded_for forwarded_for xff",
@@ -35,12 +38,23 @@ _USUAL = {
 }
 _NAMED = ("query", "time", "count", "user", "address", "agent")
 _ERROR_LOG = re.compile(r"\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] |\[\w{3} \w{3} [\d :.]+\] \[[\w:]+\] ")
+_COUNTED = re.compile(r" {2,6}(\d{1,5}) (.*)")  # as `uniq -c` writes
+_LOG_LIKE = re.compile(r".{0,200}?(\d\d:\d\d:\d\d|(?<![\d.])(\d{1,3}\.){3}\d{1,3}\b.*\d)")
+_UNKNOWN = "a log of an unknown format; if each line is just a query, set log.format=lines"
+
+
+def _counted_line(line: Line, settings: LogSettings) -> Record:
+    count, _, query = line.text.partition(" ")
+    return Record(line.number, {"count": count, "query": query})
+
 
 # A format of one record a line is one module, and one line here.
 _LINE_FORMATS: dict[str, Callable[[Line, LogSettings], Record | Drop]] = {
     "access": access.parse_line,
     "solr": solr.parse_line,
     "lines": lambda line, _: Record(line.number, {"query": line.text}),
+    "counted": _counted_line,
+    "unknown": lambda line, _: Drop(line.number, _UNKNOWN, unreadable=False),
     "errors": lambda line, _: Drop(line.number, "a server's error log", unreadable=False),
 }
 
@@ -48,12 +62,14 @@ _LINE_FORMATS: dict[str, Callable[[Line, LogSettings], Record | Drop]] = {
 def log_columns(settings: LogSettings) -> Columns:
     usual = {role: names.split(" ") for role, names in _USUAL.items()}
     named = {role: [name] for role in _NAMED if (name := getattr(settings, f"{role}_column"))}
-    return Columns("log", usual, named, essential=("query", "request"))
+    return Columns("log", usual, named, essential=("query", "request", "parameters"))
 
 
 def detect_format(source: Source, settings: LogSettings) -> str:
     if not settings.format and (binary := binary_table_format(source)):
         return binary
+    if not settings.format and source.suffix == ".zip":
+        raise InputError(f"{source.name} is an archive. Unpack it, or use gzip for each file.")
     if settings.format in ("parquet", "excel"):
         return settings.format
     if (lines := first_lines(source, settings.encoding)) is None:
@@ -77,7 +93,10 @@ def detect_format(source: Source, settings: LogSettings) -> str:
     if header and (len(header.names) > 1 or lines[header.line - 1] == filled[0]):
         return "csv"
     tabular = apparent_header(filled) or (header and source.suffix in TABLE_SUFFIXES)
-    return "csv" if tabular or settings.query_column else "lines"
+    if tabular or settings.query_column:
+        return "csv"
+    # Anything at all passes as a list of queries, so first rule out what merely is not known.
+    return "counted" if share(_COUNTED) > 0.9 else "unknown" if share(_LOG_LIKE) > 0.5 else "lines"
 
 
 def read_records(source: Source, format: str, settings: LogSettings) -> Records:
@@ -96,9 +115,14 @@ def read_records(source: Source, format: str, settings: LogSettings) -> Records:
 
 def _with_query(record: Record, settings: LogSettings) -> Record | Drop:
     """An access log kept as a table has the query inside its request."""
-    if "query" in record.fields or "request" not in record.fields:
+    fields = record.fields
+    if "query" in fields or not fields.keys() & {"request", "parameters"}:
         return record
-    query = request_query(record.fields["request"], settings)
+    text = fields.get("parameters", "")
+    if "?" in fields.get("request", "") or not text:
+        query = request_query(fields.get("request", ""), settings)
+    else:  # some applications call the query itself `query_string`
+        query = parameter(text.lstrip("?"), settings.query_parameter) if "=" in text else text
     if query is None:
         return Drop(record.row, NOT_A_SEARCH, unreadable=False)
     return Record(record.row, record.fields | {"query": query})

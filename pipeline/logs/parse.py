@@ -32,6 +32,7 @@ _RAW = pa.schema(
         "by_address": pa.bool_(),
     }
 )
+_TOTALS = ("total", "totals", "grand total", "sum", "جمع", "جمع کل", "مجموع")
 _BATCH = 100_000
 _CLOCK_ALONE = re.compile(r"(?:1899-12-3[01]T|1900-01-01T)?(\d{1,2}:\d\d.*)")
 
@@ -67,7 +68,7 @@ def _rows(
         digest = hashlib.blake2b(client.encode(errors="replace"), digest_size=8, key=secret)
         return int.from_bytes(digest.digest(), signed=True) if client else 0
 
-    row = 0
+    row = total = 0
     try:
         for record in read_records(source, format, settings):
             row = record.row
@@ -77,7 +78,10 @@ def _rows(
                 yield drop
             elif isinstance(count := _count(record, source), Drop):
                 yield count
+            elif count == total > 1 and record.fields["query"].strip().lower() in _TOTALS:
+                yield Drop(row, "the total of the rows above", unreadable=False)
             else:
+                total += count
                 client, by_address = client_of(record.fields)
                 query = record.fields["query"].strip()
                 yield row, _time(record.fields), query, count, pseudonym(client), by_address

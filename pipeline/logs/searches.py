@@ -33,12 +33,14 @@ def not_a_search(record: Record, settings: LogSettings) -> Drop | None:
         reason = "a click or another event, not a search"
     elif settings.drop_robots and _is_robot(fields.get("agent", "")[:500]):
         reason = "a known robot's user agent"
-    elif not query.strip():
+    elif query.strip() in ("", "\\N"):  # a database dump's null
         reason = "the query is empty"
     elif _ENGINE_SYNTAX.search(query):
         reason = "engine syntax"
     elif len(status) == 3 and "400" <= status < "499":  # at 499 the searcher gave up waiting
         reason = "the server refused the request"
+    elif status in ("301", "307", "308"):
+        reason = "redirected, and so logged again"
     else:
         return None
     return Drop(row, reason, unreadable=False)

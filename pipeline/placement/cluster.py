@@ -13,6 +13,8 @@ from pipeline.inputs.sources import Source
 from pipeline.placement.routing import route
 from pipeline.settings.inputs import ClusterSettings
 
+_FEW_SHARDS = 64
+
 
 def index_layout(source: Source) -> dict[str, int]:
     """`shards`, and `routing_shards` if stated, from an engine's description of one index."""
@@ -42,6 +44,17 @@ def _leaves(value: Any, key: str = "") -> Any:
         for name, item in value.items():
             if name not in ("defaults", "mappings"):
                 yield from _leaves(item, name)
+
+
+def column_shards(column: pa.ChunkedArray) -> int | None:
+    """How many shards a `shard` column speaks of, if it has values."""
+    used = column.drop_null().unique().to_pylist()
+    if used and max(used) >= max(_FEW_SHARDS, 4 * len(used)):
+        raise InputError(
+            f"The shard column has {len(used)} distinct values, yet one of them is {max(used)}. "
+            "Shards are numbered from 0, so correct it, or leave it empty for a new document."
+        )
+    return max(used) + 1 if used else None
 
 
 def stated_layout(settings: ClusterSettings, beside_dump: dict[str, int]) -> dict[str, int]:

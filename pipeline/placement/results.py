@@ -51,6 +51,7 @@ def describe(problem: Problem, plan: Array, moves: pa.Table, start: Start | None
         "strategy": problem.settings.placement.strategy,
         "start": start and ("cluster" if start.strategy is None else "parent"),
         "start_shards": start and start.shards,
+        "start_strategy": start and start.strategy,
         "start_lowest": start and pc.min(start.assignment["shard"]).as_py(),
         "new": new,
         "deleted": deleted,

@@ -32,7 +32,7 @@ class Documents(Stage):
     def build(self, out: Path) -> Tally:
         from pipeline.documents.read import read_documents
         from pipeline.inputs.lines import read_text
-        from pipeline.placement.cluster import index_layout
+        from pipeline.placement.cluster import column_shards, index_layout
         from pipeline.tables import write_table
 
         sources = self.given()
@@ -52,10 +52,9 @@ class Documents(Stage):
         write_table(read.rejected, out / REJECTED)
         if read.index_file:
             (out / "index.json").write_text(read_text(read.index_file), encoding="utf-8")
-        highest = max(catalog["shard"].drop_null().unique().to_pylist(), default=None)
         facts = {
             "dump": catalog["routing"].null_count < len(catalog),
-            "column_shards": None if highest is None else highest + 1,
+            "column_shards": column_shards(catalog["shard"]),
             "index_layout": index_layout(read.index_file) if read.index_file else {},
         }
         return Tally(len(catalog) + len(read.rejected), len(catalog), facts)

@@ -46,8 +46,10 @@ class Placement(Remembering):
     publishes = ("assignment.parquet", "moves.parquet", INDEX_FILE)
 
     def shards(self) -> int:
-        """The setting; else as many as the user's cluster has; else the default."""
-        return self.settings.placement.shards or self._cluster().get("shards", DEFAULT_SHARDS)
+        """The setting; else as many as the user's cluster has; else as many as before."""
+        last = self.night.current
+        before = last.setting("placement.shards") if last else DEFAULT_SHARDS
+        return self.settings.placement.shards or self._cluster().get("shards", before)
 
     def used_settings(self) -> dict[str, Any]:
         return super().used_settings() | {"placement.shards": self.shards()}

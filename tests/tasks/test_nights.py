@@ -84,6 +84,22 @@ def test_a_shard_column_is_the_start_and_outranks_the_parent(small):
     assert len(small.table("duplicates")) == 1
 
 
+def test_a_count_that_came_from_the_cluster_follows_the_cluster(small):
+    def write(shards):
+        small.write_documents(
+            [d | {"shard": at % shards} for at, d in enumerate(made_up_documents())]
+        )
+
+    for shards in (4, 6):
+        write(shards)
+        assert f"on {shards} shards: 0 new, 0 moved" in small.run().out
+        assert small.run().stages == set()
+    small.write_documents(made_up_documents())
+    assert "on 6 shards: 0 new, 0 moved" in small.run().out
+    small.write_documents([made_up_documents()[0] | {"shard": 999}])
+    assert "one of them is 999" in small.run(status=2).err
+
+
 def test_a_dump_s_shards_follow_from_routing_and_the_index_s_settings(small):
     hits = [{"_id": doc.pop("id"), "_source": doc} for doc in made_up_documents()]
     for hit in hits[::2]:

@@ -161,6 +161,14 @@ def test_a_folder_of_pages_and_texts(read):
     assert skipped["source"] == "logo.png"
 
 
+def test_a_text_that_holds_a_small_table_is_still_one_document(read):
+    text = (
+        "The options:\n\n| Name | Description |\n|---|---|\n| host | the server |\n\nThat is all."
+    )
+    documents, _ = read({"a.md": text, "b.txt": text, "_committed_1": "{}"})
+    assert [(row["doc_id"], row["text"]) for row in documents] == [("a.md", text), ("b.txt", text)]
+
+
 def test_an_archive_gives_its_pages_and_lists_the_rest(read):
     documents, rejected = read(gzip.compress(ARCHIVE))
     assert [row["doc_id"] for row in documents] == [f"https://a.example/{at}" for at in (1, 2, 5)]

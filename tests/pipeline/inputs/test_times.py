@@ -42,6 +42,15 @@ def test_one_instant_in_many_spellings(text):
     assert parse(text) == ["2019-07-22 12:12:12"]
 
 
+def test_compact_times_and_short_years():
+    assert parse("202403111030", "2024031110") == ["2024-03-11 10:30:00", "2024-03-11 10:00:00"]
+    assert parse("1403011110") == ["2014-06-17 13:18:30"]
+    assert parse("۹۸/۰۴/۳۱", "24/03/05", order="ymd") == [
+        "2019-07-22 00:00:00",
+        "2024-03-05 00:00:00",
+    ]
+
+
 def test_solar_hijri_leap_days():
     assert parse("۱۴۰۳/۱۲/۳۰", "1404/12/30") == [
         "2025-03-20 00:00:00",

@@ -40,6 +40,10 @@ def test_neither_two_hours_of_today_nor_a_wrong_clock_is_held_out(clean):
     assert reasons == {"unused: after the held-out day": 20}
 
 
+def test_a_whole_day_far_in_the_future_is_a_wrong_clock(clean):
+    assert clean(THREE_DAYS + rows(50_000, 100))[2].held_out == "2024-03-03"
+
+
 def test_settings_choose_the_days(clean):
     _, reasons, days = clean(THREE_DAYS, training_days=1)
     assert (days.training, reasons) == (1, {"unused: before the training days": 100})

@@ -77,6 +77,15 @@ FORMS = {
     "excel": workbook(),
     "nginx": ACCESS,
     "apache with hosts": "".join(f"shop.example:443 {line}" for line in ACCESS.splitlines(True)),
+    "syslog": "".join(f"Mar  1 10:00:00 web nginx[7]: {line}" for line in ACCESS.splitlines(True)),
+    "parameters": FRAME.assign(query=[f"q={quote(query)}&p=2" for query in QUERIES])
+    .rename(columns={"query": "query_string", "time": "Time (UTC)"})
+    .to_csv(index=False),
+    "joined files": FRAME[:3].to_csv(index=False)
+    + FRAME[3:][["query", "time"]].to_csv(index=False),
+    "a duration too": FRAME.assign(query_time=40_000)
+    .rename(columns={"time": "created_at"})
+    .to_csv(),
     "windows-1256 in urls": "".join(
         access(f"/?q={quote(query, encoding='cp1256')}", time) for time, query in ROWS
     ),
@@ -106,6 +115,16 @@ def test_every_form_reads_as_the_clean_file(read, form):
 def test_a_plain_list_is_only_queries(read):
     lines = ["maps", "query", 'say "hi"', "a, b", "weather", "[cars]"]
     assert read("\n".join(lines))[0]["query"].to_pylist() == lines
+
+
+@pytest.mark.parametrize(
+    "log", ["    500 tea\n      7 green tea\n", "query,count\ntea,500\ngreen tea,7\nTotal,507"]
+)
+def test_counts_of_queries(read, log):
+    assert read(log)[0].select(["query", "count"]).to_pydict() == {
+        "query": ["tea", "green tea"],
+        "count": [500, 7],
+    }
 
 
 def test_settings_name_columns_and_parameters(read):
@@ -191,6 +210,8 @@ def test_a_rotated_copy_counts_once(read):
         ("when,what\n2024-03-01,tea\n", "no query column. Columns found: when, what"),
         ('{"when": 1, "what": "tea"}\n', "Columns found: when, what"),
         ("time,query,query\n2024-03-01,a,b\n", "two columns"),
+        ("2024-03-01 10:00:00 203.0.113.9 search tea\n" * 3, "unknown format"),
+        (b"log.csv".ljust(257, b"\0") + b"ustar", "tar archive"),
         ("time,query\n", "no rows"),
         ("", "no rows"),
         (access("/?s=tea"), "log.query_parameter"),
