@@ -29,6 +29,17 @@ RETURN_CODES = {
 _holds: dict[Path, ExitStack] = {}
 
 
+def _default_return_codes() -> None:
+    """Luigi reads them once it has imported `--module`, and before it makes any task."""
+    config = luigi.configuration.get_config()
+    for name, code in RETURN_CODES.items():
+        if not config.has_option("retcode", name):
+            config.set("retcode", name, str(code))
+
+
+_default_return_codes()
+
+
 class _Uncached(Register):  # type: ignore[misc]
     """Luigi reuses a task with equal parameters, but a second night must look at its files anew."""
 
@@ -52,10 +63,6 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
 
     @cached_property
     def _goal(self) -> Stage:
-        config = luigi.configuration.get_config()
-        for name, code in RETURN_CODES.items():
-            if not config.has_option("retcode", name):
-                config.set("retcode", name, str(code))
         values = {flag: getattr(self, flag, None) for flag in FLAGS}
         flags = {flag: str(v) for flag, v in values.items() if v is not None and v is not False}
         self._held = ExitStack()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,8 @@ from pipeline.evaluation import measures
 from pipeline.evaluation.tally import shard_loads
 from pipeline.inputs.times import DAY, local_micros
 from pipeline.logs.distinct import DistinctQueries, training_rows
+
+Name = TypeVar("Name")
 
 _SAMPLE_BLOCKS = 4
 _CELLS = 1 << 24  # queries × plans × shards in one pass: 256 MB of counts
@@ -70,7 +73,7 @@ class HeldOut:
         filed, order = file_queries(self.queries.offsets, self.queries.terms, df)
         self._filed, self._unfile = Queries(vocabulary, filed), np.argsort(order)
 
-    def loads(self, plans: Mapping[str, Array], shards: int) -> dict[str, Load]:
+    def loads(self, plans: Mapping[Name, Array], shards: int) -> dict[Name, Load]:
         names, loads = list(plans), {}
         step = max(1, _CELLS // (len(self.queries) * shards))
         for batch in (names[at : at + step] for at in range(0, len(names), step)):

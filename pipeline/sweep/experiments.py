@@ -101,11 +101,11 @@ class Bench:
         variant: str,
         strategies: dict[str, Callable[[Problem, Array], Array]],
     ) -> Iterator[dict[str, Any]]:
+        plans = {}
         for trial in range(problem.settings.sweep.trials):
             shuffled = replace(problem, trial=trial)
-            plans = {
-                name: place(shuffled, problem.unplaced()) for name, place in strategies.items()
-            }
-            for name, load in self.held_out.loads(plans, problem.shards).items():
-                about = {"variant": variant, "strategy": name, "trial": trial}
-                yield about | load.measures() | spread(problem, plans[name])
+            for name, place in strategies.items():
+                plans[name, trial] = place(shuffled, problem.unplaced())
+        for (name, trial), load in self.held_out.loads(plans, problem.shards).items():
+            about = {"variant": variant, "strategy": name, "trial": trial}
+            yield about | load.measures() | spread(problem, plans[name, trial])

@@ -39,10 +39,13 @@ def serve():
 def run(tmp_path):
     """Crawl a site on a given day, and return the tables with that site's URLs as paths."""
 
-    def night(site, day=0, start=None, buffer=20, **keys):
+    def night(site, day=0, start=None, buffer=20, max_robots=None, **keys):
         given = {"start_urls": start or site.url, "delay": 0, "retries": 0} | keys
+        sizing = {"buffer": buffer, "max_robots": max_robots}
         texts = {f"crawl.{key}": str(value) for key, value in given.items()}
-        settings = Settings().updated(texts | {"sizing.buffer": str(buffer)})
+        settings = Settings().updated(
+            texts | {f"sizing.{k}": str(v or "") for k, v in sizing.items()}
+        )
 
         def column(table, name):
             rows = read_table(tmp_path / f"{table}.parquet").to_pylist()

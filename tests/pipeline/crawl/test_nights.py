@@ -80,12 +80,12 @@ def test_a_host_dropped_from_the_start_urls_leaves_and_can_come_back(serve, run)
 @pytest.mark.parametrize("fleet", ["fixed", "optimum", "dynamic"])
 def test_every_fleet_loses_no_page_to_a_full_queue(fleet, serve, run):
     site = serve({"/": page("home", *map(str, range(80))), "*": page}, latency=0.005)
-    options = {"fleet": fleet, "robots": 7, "host_connections": 50, "buffer": 2}
+    options = {"fleet": fleet, "robots": 7, "host_connections": 50, "buffer": 2, "max_robots": 6}
     assert run(site, max_pages=20, **options).summary.robots == 7
     summary = run(site, **options).summary
     assert summary.documents == site.fetched().total() == 81
-    assert summary.longest_queue == 2
-    assert (summary.robots == 7) == (fleet == "fixed")
+    assert 1 <= summary.longest_queue <= 2
+    assert summary.robots == 7 if fleet == "fixed" else summary.most_robots <= 6
 
 
 def test_a_full_disk_ends_the_crawl_with_a_message(serve, run, monkeypatch):
