@@ -1,5 +1,6 @@
 """The whole build as one Luigi task, for `luigi --module tasks Nightly` and `luigi.build`."""
 
+import uuid
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -60,6 +61,11 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
     index = luigi.BoolParameter()
     fresh = luigi.BoolParameter()
     config = luigi.OptionalParameter(default=None)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # luigid refuses to run a task again soon after it was done, and each night is another.
+        self.task_id = f"{self.task_id}_{uuid.uuid4().hex[:8]}"
 
     @cached_property
     def _goal(self) -> Stage:
