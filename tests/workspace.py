@@ -99,7 +99,10 @@ class Workspace:
     def tables(self, out="out"):
         """Every published table, in a form that `==` compares."""
         paths = (self.path / out / "current").glob("*.parquet")
-        return {path.stem: pd.read_parquet(path).to_json(double_precision=15) for path in paths}
+        return {
+            path.stem: pd.read_parquet(path).to_json(date_format="iso", double_precision=15)
+            for path in paths
+        }
 
     def assignment(self, out="out"):
         return self.table("assignment", out).set_index("doc_id")["shard"].to_dict()
