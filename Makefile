@@ -31,7 +31,7 @@ test-opensearch: $(VENV)/.dev
 	$(PYTEST) --with opensearch -m opensearch
 
 # DATA is a folder with the public data sets that docs/performance.md lists.
-bench: $(VENV)/.dev $(VENV)/.bench
+bench: $(VENV)/.dev $(VENV)/.bench $(VENV)/.spark
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
 
 $(BIN)/python:
