@@ -65,7 +65,7 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         # luigid refuses to run a task again soon after it was done, and each night is another.
-        self.task_id = f"{self.task_id}_{uuid.uuid4().hex[:8]}"
+        self.task_id: str = f"{self.task_id}_{uuid.uuid4().hex[:8]}"
 
     @cached_property
     def _goal(self) -> Stage:

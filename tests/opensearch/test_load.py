@@ -174,7 +174,7 @@ def test_a_rejected_document_stops_the_load_and_a_rerun_finishes_it(work, shop, 
     shop.plan()
 
     def spoil(request):
-        request.body = request.body.replace(b'"price": 1.5', b'"price": "free"')
+        request.body = request.body.replace(b'"price":1.5', b'"price":"free"')
         return engine.forward(request)
 
     with serving(spoil) as url:
