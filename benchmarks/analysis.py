@@ -42,13 +42,13 @@ def main() -> None:
     night = DATASETS["fa"].night()
     run_goal(Documents(night))
     read = Documents(night).result()
-    catalog, parts = read.table("catalog"), read.path / "documents.parquet"
+    catalog = read.table("documents")
     analyzer_for("fa").terms(["آغاز"])
     with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
         out, block, started = Path(scratch), night.settings.build.block_bytes, time.perf_counter()
-        tokenize(catalog, parts, "fa", out, block, Cache(out / "cache"), LocalEngine(1))
+        tokenize(catalog, read.path, "fa", out, block, Cache(out / "cache"), LocalEngine(1))
         ours = time.perf_counter() - started
-    theirs = plain_loop(texts_of(read.table("documents", ["title", "text"])))
+    theirs = plain_loop(texts_of(read.table("texts", ["title", "text"])))
     row = [f"{len(catalog):,}", f"{theirs:.1f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}×"]
     print_table(["Documents", "Plain hazm loop", "`document-terms`", "Ratio"], [row])
 

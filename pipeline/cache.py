@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.digests import digest_of, first_damaged, folder_digests
+from pipeline.digests import digest_of, first_damaged, folder_digests, read_ahead
 from pipeline.files import remove, replacing, write_json
 
 _SEAL = "digests.json"
@@ -29,6 +29,7 @@ class Cache:
 
     def entries(self) -> list[Path]:
         """Every entry that is whole."""
+        read_ahead(list(self.folder.glob("[!.]*/*")))
         return [path for path in sorted(self.folder.glob("[!.]*")) if _whole(path)]
 
     def keep_only(self, used: Iterable[Path]) -> None:

@@ -1,12 +1,18 @@
 """Digests of files and of plain data. They detect change and damage, not forgery."""
 
 import json
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import xxhash
 
 _CHUNK = 1 << 20
-_known: dict[tuple[int, ...], str] = {}
+_THREADS = 4
+
+Stamp = tuple[int, ...]
+_known: dict[tuple[Stamp, int], str] = {}
 
 
 def digest_of(value: object) -> str:
@@ -14,34 +20,59 @@ def digest_of(value: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
 
 
+def stamp_of(path: Path) -> Stamp | None:
+    """What changes whenever the file does. A small one can be rewritten within a clock's tick."""
+    stat = path.stat()
+    stamp = (stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    return stamp if stat.st_size > _CHUNK else None
+
+
 def file_digest(path: Path, size: int | None = None) -> str:
     """The digest of a file, or of its first `size` bytes. An unchanged file is read once."""
-    stat = path.stat()
-    left = stat.st_size if size is None else size
-    key = (stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, left)
-    if key in _known:
-        return _known[key]
-    large = left > _CHUNK
+    stamp = stamp_of(path)
+    left = size = path.stat().st_size if size is None else size
+    if stamp and (stamp, size) in _known:
+        return _known[stamp, size]
     state = xxhash.xxh3_128()
     with path.open("rb", buffering=0) as file:
         while left and (chunk := file.read(min(left, _CHUNK))):
             state.update(chunk)
             left -= len(chunk)
-    # A small file can be rewritten within one tick of the file system's clock.
-    if large:
-        _known[key] = state.hexdigest()
+    if stamp:
+        _known[stamp, size] = state.hexdigest()
     return state.hexdigest()
+
+
+@contextmanager
+def same_content(path: Path) -> Iterator[None]:
+    """Keep what is known of a file, although the block changes its stamp."""
+    before = stamp_of(path)
+    yield
+    size = path.stat().st_size
+    if before and (before, size) in _known and (after := stamp_of(path)):
+        _known[after, size] = _known[before, size]
 
 
 def folder_digests(folder: Path) -> dict[str, str]:
     """The digest of every file under `folder`, by its relative name."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
+    read_ahead(files)
     return {path.relative_to(folder).as_posix(): file_digest(path) for path in files}
 
 
 def first_damaged(folder: Path, digests: dict[str, str]) -> str | None:
     """The name of a listed file that is missing or no longer has its digest."""
+    read_ahead([folder / name for name in digests])
     for name, digest in digests.items():
         if not (folder / name).is_file() or file_digest(folder / name) != digest:
             return name
     return None
+
+
+def read_ahead(paths: Sequence[Path]) -> None:
+    """Digest the large files among `paths` several at a time, so that `file_digest` knows them."""
+    large = [path for path in paths if path.is_file() and stamp_of(path)]
+    if len(large) > 1:
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for path in large:
+                pool.submit(file_digest, path)  # a failure is met again by whoever asks

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pipeline.digests import same_content
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -41,7 +43,8 @@ def link(source: Path, target: Path) -> None:
     """Give a file that is never modified a second name, or copy it where links are not offered."""
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        target.hardlink_to(source)
+        with same_content(source):
+            target.hardlink_to(source)
     except OSError:
         shutil.copyfile(source, target)
 

@@ -10,11 +10,14 @@ from typing import Any, TextIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipeline.documents.kept import blocks_of
+from pipeline.documents.texts import PLACES, TEXTS
 from pipeline.errors import InputError
-from pipeline.tables import parts_of
+from pipeline.tables import parts_of, read_table
 from pipeline.terminal import inert, text_table
 
 _WIDTH = 48
+_BATCH = 256
 
 
 def count_rows(path: Path) -> int:
@@ -48,14 +51,30 @@ def _readable(path: Path) -> Iterator[None]:
 
 def _schema(path: Path) -> pa.Schema:
     with _readable(path):
+        if _is_catalog(path):
+            return next(_batches(path)).schema
         return pq.read_schema(parts_of(path)[0])
 
 
 def _rows(path: Path) -> Iterator[list[Any]]:
     with _readable(path):
+        for batch in _batches(path):
+            yield from (list(row.values()) for row in batch.to_pylist())
+
+
+def _batches(path: Path) -> Iterator[pa.RecordBatch]:
+    if _is_catalog(path):
+        places = read_table(path.with_name(PLACES))
+        for block in blocks_of(read_table(path), places, path.with_name(TEXTS)):
+            yield from block.read().to_batches(_BATCH)
+    else:
         for part in parts_of(path):
-            for batch in pq.ParquetFile(part).iter_batches(256):
-                yield from (list(row.values()) for row in batch.to_pylist())
+            yield from pq.ParquetFile(part).iter_batches(_BATCH)
+
+
+def _is_catalog(path: Path) -> bool:
+    """Whether this is the table of documents as read, which leaves their texts in other files."""
+    return path.stem == "documents" and path.with_name(PLACES).exists()
 
 
 def _text(value: Any) -> str:

@@ -1,5 +1,6 @@
 """What the analyzer asks of a language, and the answers for any script that spaces its words."""
 
+import gc
 from functools import cache
 from typing import ClassVar
 
@@ -32,8 +33,15 @@ class Language:
 
 @cache
 def language_of(code: str) -> Language:
-    if code == "fa":
-        from pipeline.analysis.persian import Persian
+    if code != "fa":
+        return Language()
+    from pipeline.analysis.persian import Persian
 
+    # hazm makes a million objects that all stay, and the collector would pass over them in vain.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
         return Persian()
-    return Language()
+    finally:
+        if collecting:
+            gc.enable()

@@ -6,6 +6,7 @@ off, or it is a word of its own, and `join` gives the pair the term of the joine
 
 import re
 import warnings
+from functools import cache
 
 from pipeline.analysis.folding import fold
 from pipeline.analysis.language import Language
@@ -140,6 +141,7 @@ def _respell(text: str) -> str:
     return text
 
 
+@cache
 def _infinitive(stems: str) -> str:
     """رفتن for hazm's `رفت#رو`."""
     past, _, present = stems.replace("باشید#", "بود#").partition("#")

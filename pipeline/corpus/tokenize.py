@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.analysis.analyzer import analyzer_for
-from pipeline.arrays import Array, groups_of
+from pipeline.arrays import Array, groups_of, offsets_of
 from pipeline.cache import Cache
 from pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
+from pipeline.documents.texts import PLACES, TEXTS
 from pipeline.engines import Engine
 from pipeline.files import link
 from pipeline.tables import numbers, part_name, read_table
@@ -20,6 +21,16 @@ _LEAST_LIVE_SHARE = 0.5
 _MOST_SMALL_PACKS = 8
 
 _Rows = tuple[Path, Array]
+
+
+@dataclass(frozen=True)
+class _Contents:
+    """Tonight's distinct contents, and where their terms are. `pack` is -1 for those in none."""
+
+    digests: pa.Array
+    pack: Array
+    row: Array
+    length: Array
 
 
 @dataclass(frozen=True)
@@ -34,71 +45,75 @@ class _Job:
 
 def tokenize(
     catalog: pa.Table,
-    parts: Path,
+    read: Path,
     language: str,
     out: Path,
     block_bytes: int,
     cache: Cache,
     engine: Engine,
 ) -> int:
-    """Write the corpus of `catalog` into `out`. Returns how many contents were analyzed."""
-    contents = catalog["digest"].combine_chunks().dictionary_encode()
-    digests, content_of = contents.dictionary, contents.indices.to_numpy()
-    first = np.unique(content_of, return_index=True)[1]
-    sizes = numbers(catalog, "size")[first].astype(np.int64)
-
+    """Write the corpus of `catalog`, whose texts are in `read`. Returns how many were analyzed."""
     entries = cache.entries()
-    entry_of, row_of, lengths = _locate(digests, entries)
-    kept = _worth_keeping(entries, entry_of, sizes, block_bytes)
-    new = np.flatnonzero(entry_of < 0)
-    stranded = np.flatnonzero((entry_of >= 0) & ~np.isin(entry_of, kept))
+    held = [read_table(entry / _PACK, ["digest", "length"]) for entry in entries]
+    contents, content_of, first = _contents(held, catalog["digest"])
+    sizes = numbers(catalog, "size")[first].astype(np.int64)
+    kept = _worth_keeping(held, contents.pack, sizes, block_bytes)
+    new = np.flatnonzero(contents.pack < 0)
+    stranded = np.flatnonzero((contents.pack >= 0) & ~np.isin(contents.pack, kept))
 
-    part, place = numbers(catalog, "part")[first], numbers(catalog, "place")[first]
-    jobs = []
+    places = read_table(read / PLACES, ["part", "place"])
+    part, place = numbers(places, "part")[first], numbers(places, "place")[first]
+    batches, jobs = [], []
     for batch in _batches(new, part, sizes, block_bytes):
-        rows = [(parts / part_name(at), place[batch[i]]) for at, i in groups_of(part[batch])]
-        jobs.append(_Job(cache, digests.take(batch), rows, language))
-    for batch in _batches(stranded, entry_of, sizes, block_bytes):
-        rows = [(entries[at] / _PACK, row_of[batch[i]]) for at, i in groups_of(entry_of[batch])]
-        jobs.append(_Job(cache, digests.take(batch), rows, None))
+        files = groups_of(part[batch])
+        rows = [(read / TEXTS / part_name(at), place[batch[i]]) for at, i in files]
+        batches.append(batch)
+        jobs.append(_Job(cache, contents.digests.take(batch), rows, language))
+    for batch in _batches(stranded, contents.pack, sizes, block_bytes):
+        files = groups_of(contents.pack[batch])
+        rows = [(entries[at] / _PACK, contents.row[batch[i]]) for at, i in files]
+        batches.append(batch)
+        jobs.append(_Job(cache, contents.digests.take(batch), rows, None))
 
-    entries = [entries[at] for at in kept] + list(engine.map(_make_pack, jobs))
+    made = list(engine.map(_make_pack, jobs))
+    contents.pack[:] = np.searchsorted(kept, contents.pack)
+    for number, (batch, entry) in enumerate(zip(batches, made, strict=True), len(kept)):
+        contents.pack[batch], contents.row[batch] = number, np.arange(len(batch))
+        contents.length[batch] = numbers(read_table(entry / _PACK, ["length"]), "length")
+    entries = [entries[at] for at in kept] + made
     cache.keep_only(entries)
-    entry_of, row_of, lengths = _locate(digests, entries)
     for number, entry in enumerate(entries):
         link(entry / _PACK, out / PACKS / part_name(number))
-    columns = {"length": lengths, "pack": entry_of, "row": row_of}
     table = {name: catalog[name] for name in ("doc_id", "size")}
-    table |= {name: values[content_of] for name, values in columns.items()}
+    table |= {name: getattr(contents, name)[content_of] for name in ("length", "pack", "row")}
     Corpus(out, pa.table(table)).write_rows(out)
     return len(new)
 
 
-def _locate(digests: pa.Array, entries: list[Path]) -> tuple[Array, Array, Array]:
-    """For each digest: the first entry that holds it, or -1; its row there; and its length."""
-    tables = [read_table(entry / _PACK, ["digest", "length"]) for entry in entries]
-    if not tables:
-        return np.full(len(digests), -1), np.zeros(len(digests)), np.zeros(len(digests))
-    held = pa.concat_tables(tables)
-    at = pc.index_in(digests, held["digest"].combine_chunks()).fill_null(-1).to_numpy()
-    starts = np.cumsum([0, *map(len, tables)])
-    entry = np.searchsorted(starts, at, "right") - 1
-    return (
-        entry.astype(np.int32),
-        (at - starts[entry]).astype(np.int32),
-        numbers(held, "length")[at],
-    )
+def _contents(held: list[pa.Table], digests: pa.ChunkedArray) -> tuple[_Contents, Array, Array]:
+    """The distinct `digests`; each document's number among them; and a document for each."""
+    chunks = [*digests.chunks, *(chunk for pack in held for chunk in pack["digest"].chunks)]
+    numbered = pa.concat_arrays(chunks).dictionary_encode()  # in the order of first sight
+    content_of, of_held = np.split(numbered.indices.to_numpy(), [len(digests)])
+    count = int(content_of.max()) + 1
+    first = np.empty(count, np.int64)
+    first[content_of[::-1]] = np.arange(len(digests))[::-1]
+    pack, row, length = np.full((3, len(numbered.dictionary)), -1, np.int32)
+    starts = offsets_of(np.array(list(map(len, held)), np.int64))
+    for number, table in enumerate(held):
+        at = of_held[starts[number] : starts[number + 1]]
+        pack[at], row[at], length[at] = number, np.arange(len(at)), numbers(table, "length")
+    contents = _Contents(numbered.dictionary, pack[:count], row[:count], length[:count])
+    return contents, content_of, first
 
 
-def _worth_keeping(entries: list[Path], entry_of: Array, sizes: Array, block: int) -> list[int]:
+def _worth_keeping(held: list[pa.Table], pack: Array, sizes: Array, block: int) -> Array:
     """The packs to use as they are. The rest are mostly dead, or small and too many."""
-    held = entry_of >= 0
-    live = np.bincount(entry_of[held], minlength=len(entries))
-    size = np.bincount(entry_of[held], sizes[held], len(entries))
-    rows = np.array([len(read_table(entry / _PACK, ["length"])) for entry in entries])
-    kept = live >= _LEAST_LIVE_SHARE * rows
+    live = np.bincount(pack[pack >= 0], minlength=len(held))
+    size = np.bincount(pack[pack >= 0], sizes[pack >= 0], len(held))
+    kept = live >= _LEAST_LIVE_SHARE * np.array(list(map(len, held)))
     small = kept & (size < block / 4)
-    return list(np.flatnonzero(kept & ~small if small.sum() > _MOST_SMALL_PACKS else kept))
+    return np.flatnonzero(kept & ~small if small.sum() > _MOST_SMALL_PACKS else kept)
 
 
 def _batches(contents: Array, file: Array, sizes: Array, block: int) -> list[Array]:
@@ -133,6 +148,6 @@ def _make_pack(job: _Job) -> Path:
 
 def _texts(part: Path, rows: Array) -> pa.Array:
     table = read_table(part, ["title", "text"])
-    table = table if len(rows) == len(table) else table.take(rows)
+    table = table if np.array_equal(rows, np.arange(len(table))) else table.take(rows)
     texts = pc.binary_join_element_wise(table["title"], table["text"], "\n")
     return texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()

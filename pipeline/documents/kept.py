@@ -1,40 +1,50 @@
-"""`documents.parquet` as it is published: the parts without the rows that were dropped."""
+"""The catalog and the stored texts as one table, as `documents.parquet` is published."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
 from pipeline.arrays import groups_of
+from pipeline.documents.texts import read_texts
 from pipeline.engines import Engine
-from pipeline.tables import numbers, part_name, read_table, with_columns, write_table
+from pipeline.tables import numbers, part_name, write_table
 
 _ALWAYS = ["doc_id", "url", "title", "text"]
 _FROM_DUMPS = ["engine_source", "engine_version"]
-_FROM_CATALOG = ("time", "shard", "routing")
+_IF_FILLED = ("time", "shard", "routing")
 
 
 @dataclass(frozen=True)
-class _Job:
-    source: Path
-    target: Path
+class Block:
+    number: int
+    texts: Path
     columns: list[str]
-    entries: pa.Table
+    listed: pa.Table
+    places: pa.Table
+
+    def read(self) -> pa.Table:
+        stored = [name for name in self.columns if name not in self.listed.column_names]
+        texts = read_texts(self.texts, self.places, stored)
+        return pa.table({n: (texts if n in stored else self.listed)[n] for n in self.columns})
 
 
-def write_kept(parts: Path, catalog: pa.Table, target: Path, engine: Engine) -> None:
-    """Write the documents of `catalog`, with each optional column that any of them has."""
-    filled = [name for name in _FROM_CATALOG if catalog[name].null_count < len(catalog)]
-    columns = _ALWAYS + _FROM_DUMPS * ("routing" in filled)
-    entries = catalog.select(["place", *filled])
-    jobs = [
-        _Job(parts / part_name(number), target / part_name(number), columns, entries.take(rows))
-        for number, rows in groups_of(numbers(catalog, "part"))
-    ]
-    list(engine.map(_write_part, jobs))
+def blocks_of(catalog: pa.Table, places: pa.Table, texts: Path) -> Iterator[Block]:
+    """The documents of `catalog`, with each optional column that any of them has."""
+    filled = [name for name in _IF_FILLED if catalog[name].null_count < len(catalog)]
+    columns = _ALWAYS + _FROM_DUMPS * ("routing" in filled) + filled
+    listed = catalog.select(["doc_id", "url", *filled]).combine_chunks()
+    for number, rows in groups_of(numbers(places, "block")):
+        yield Block(number, texts, columns, listed.take(rows), places.take(rows))
 
 
-def _write_part(job: _Job) -> None:
-    rows = read_table(job.source, job.columns).take(job.entries["place"])
-    extra = {name: job.entries[name] for name in job.entries.column_names[1:]}
-    write_table(with_columns(rows, **extra), job.target)
+def write_kept(
+    catalog: pa.Table, places: pa.Table, texts: Path, target: Path, engine: Engine
+) -> None:
+    list(engine.map(partial(_write_part, target), list(blocks_of(catalog, places, texts))))
+
+
+def _write_part(target: Path, block: Block) -> None:
+    write_table(block.read(), target / part_name(block.number))

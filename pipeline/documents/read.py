@@ -1,4 +1,4 @@
-"""All the document files as parts, and the catalog that lists each id once, in input order."""
+"""All the document files as stored texts, and the catalog that lists each id once, in order."""
 
 import json
 from collections import Counter
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from pipeline.arrays import Array
 from pipeline.cache import Cache
+from pipeline.documents.texts import TextStore
 from pipeline.documents.units import UnitReader
 from pipeline.engines import Engine
 from pipeline.errors import InputError
@@ -19,14 +20,16 @@ from pipeline.files import link
 from pipeline.inputs.rejected import all_rejected, commonest_reason, refuse_unreadable, rejected
 from pipeline.inputs.sources import Source
 from pipeline.settings.inputs import DocumentSettings
-from pipeline.tables import numbers, part_name, parts_of, read_table, with_columns
+from pipeline.tables import numbers, part_name, read_table, with_columns
 
 _PAGE_FORMATS = ("html", "text", "other", "index")
+_PLACES = ["block", "part", "place"]
 
 
 @dataclass(frozen=True)
 class Documents:
     catalog: pa.Table
+    places: pa.Table  # block, part, place; row for row beside the catalog
     rejected: pa.Table
     index_file: Source | None  # an index's settings, if they lay beside its dump
 
@@ -34,25 +37,25 @@ class Documents:
 def read_documents(
     sources: Sequence[Source],
     settings: DocumentSettings,
-    parts: Path,
+    texts: Path,
     block_bytes: int,
     cache: Cache,
     engine: Engine,
 ) -> Documents:
-    """Fill the folder `parts`. Rows of a part that the catalog does not list do not count."""
-    reader = UnitReader(settings, block_bytes, cache, alone=len(sources) == 1)
+    """Fill the folder `texts` with parts. Only the places depend on what the cache held."""
+    units, store = Cache(cache.folder / "units"), TextStore.open(Cache(cache.folder / "texts"))
+    whole = set(store.old_parts)
+    units.keep_only(unit for unit in units.entries() if whole.issuperset(_parts(unit)))
+    reader = UnitReader(settings, block_bytes, units, store, alone=len(sources) == 1)
     entries = list(engine.map(reader, reader.plan(sources)))
-    cache.keep_only(entries)
-    catalogs, linked = [], 0
+    parts, catalog = _joined(entries)
+    units.keep_only(entries)
+    store.cache.keep_only(store.path(part).parent for part in parts)
+    for number, part in enumerate(parts):
+        link(store.path(part), texts / part_name(number))
     formats: dict[str, str] = {}
     for entry in entries:
-        catalog = read_table(entry / "catalog")
-        catalogs.append(with_columns(catalog, part=numbers(catalog, "part") + np.int32(linked)))
         formats |= json.loads((entry / "formats").read_bytes())
-        for part in parts_of(entry / "parts") if len(catalog) else []:
-            link(part, parts / part_name(linked))
-            linked += 1
-    catalog = pa.concat_tables(catalogs)
     drops = pa.concat_tables(read_table(entry / "drops") for entry in entries)
     _refuse_unreadable(catalog, drops, formats, settings)
     dropped = [rejected(drops, drops["reason"])]
@@ -64,7 +67,27 @@ def read_documents(
             dropped.append(rejected(catalog.filter(losers), reason))
             catalog = catalog.filter(~losers)
     index_file = next((source for source in sources if formats[source.name] == "index"), None)
-    return Documents(catalog.drop_columns(["source", "row"]), all_rejected(dropped), index_file)
+    listed = catalog.drop_columns(["source", "row", *_PLACES])
+    return Documents(listed, catalog.select(_PLACES), all_rejected(dropped), index_file)
+
+
+def _parts(unit: Path) -> list[str]:
+    return list(json.loads((unit / "parts").read_bytes()))
+
+
+def _joined(units: Sequence[Path]) -> tuple[list[str], pa.Table]:
+    """The units' parts, and their catalogs as one, with blocks and parts numbered throughout."""
+    parts: dict[str, int] = {}
+    catalogs, blocks = [], 0
+    for unit in units:
+        catalog = read_table(unit / "catalog")
+        renumbered = np.array([parts.setdefault(p, len(parts)) for p in _parts(unit)], np.int32)
+        block = numbers(catalog, "block") + np.int32(blocks)
+        catalogs.append(
+            with_columns(catalog, block=block, part=renumbered[numbers(catalog, "part")])
+        )
+        blocks = int(block.max(initial=blocks - 1)) + 1
+    return list(parts), pa.concat_tables(catalogs)
 
 
 def _notes(catalog: pa.Table, formats: dict[str, str]) -> Array:

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from pipeline.cache import Cache
 from pipeline.digests import digest_of
+from pipeline.documents.blocks import RAW, BlockWriter
 from pipeline.documents.formats import detect_format, document_columns, read_records
-from pipeline.documents.parts import RAW, PartWriter
+from pipeline.documents.texts import TextStore
 from pipeline.files import write_json
 from pipeline.inputs.parquet import open_parquet, read_batches
 from pipeline.inputs.records import Drop, Records
@@ -36,6 +37,7 @@ class UnitReader:
     settings: DocumentSettings
     block_bytes: int
     cache: Cache
+    store: TextStore
     alone: bool  # whether there is one source in all
 
     def plan(self, sources: Sequence[Source]) -> list[Unit]:
@@ -54,11 +56,11 @@ class UnitReader:
         return units + [Unit(tuple(small))] * bool(small)
 
     def __call__(self, unit: Unit) -> Path:
-        """A cache entry with the unit's parts, `catalog`, `drops` and `formats`."""
+        """A cache entry with the unit's `catalog`, `drops`, `formats`, and list of `parts`."""
         files = [(source.name, source.digest) for source in unit.sources]
         reading = asdict(replace(self.settings, max_unreadable=0))
         key = [files, unit.groups, reading, self.block_bytes, self.alone]
-        return self.cache.entry(key, lambda folder: self._read(unit, folder))
+        return self.cache.entry(key, lambda folder: self._read(unit, digest_of(key), folder))
 
     def _split(self, source: Source) -> list[Unit]:
         if detect_format(source, self.settings, self.alone) != "parquet":
@@ -73,8 +75,8 @@ class UnitReader:
                 size += file.metadata.row_group(group).total_byte_size
         return [Unit((source,), tuple(run)) for run in runs]
 
-    def _read(self, unit: Unit, folder: Path) -> None:
-        writer = PartWriter(folder / "parts", self.block_bytes)
+    def _read(self, unit: Unit, key: str, folder: Path) -> None:
+        writer = BlockWriter(self.store, self.block_bytes, key)
         formats = {}
         for source in unit.sources:
             with source.unchanged():
@@ -88,9 +90,11 @@ class UnitReader:
                     writer.add(with_columns(rows, source=pa.repeat(source.name, len(rows))))
                     writer.drop(source.name, drops)
         catalog, dropped = writer.close()
-        write_table(with_columns(catalog, time=self._times(catalog, unit)), folder / "catalog")
+        catalog = with_columns(catalog, time=self._times(catalog, unit))
+        write_table(catalog, folder / "catalog", "none")
         write_table(dropped, folder / "drops")
         write_json(folder / "formats", formats)
+        write_json(folder / "parts", writer.parts)
 
     def _times(self, catalog: pa.Table, unit: Unit) -> pa.Array:
         """A time only ranks duplicates, so an unreadable one is none, and costs no row."""
@@ -98,7 +102,7 @@ class UnitReader:
         return parse_times(texts, "UTC", self.settings.date_order, name, "documents").instants
 
 
-def _write_records(writer: PartWriter, source: Source, records: Records) -> None:
+def _write_records(writer: BlockWriter, source: Source, records: Records) -> None:
     rows: list[dict[str, object]] = []
     drops: list[Drop] = []
     characters = 0

@@ -14,6 +14,7 @@ from pipeline.inputs.lines import bad_bytes, undecoded
 from pipeline.inputs.records import Drop, Record, Records
 from pipeline.inputs.sources import Source
 from pipeline.inputs.streams import open_bytes, refuse_expansion
+from pipeline.inputs.utf8 import is_utf8
 
 _BATCH = 1024
 
@@ -44,7 +45,7 @@ def read_batches(
         layout = columns.require(names, source.name)
         wanted = sorted({names[at] for positions in layout.values() for at in positions})
         row = 1 + sum(file.metadata.row_group(at).num_rows for at in range(min(groups or [0])))
-        for batch in file.iter_batches(_BATCH, groups, wanted):
+        for batch in file.iter_batches(_BATCH, groups, wanted, use_threads=False):
             bad: set[int] = set()
             texts = {name: _as_text(batch[name], bad) for name in wanted}
             roles = {role: _joined([texts[names[i]] for i in at]) for role, at in layout.items()}
@@ -77,11 +78,9 @@ def _as_text(column: pa.Array, bad: set[int]) -> pa.Array:
         return column.cast(pa.string()).fill_null("")
     if "string" in str(kind) and not pa.types.is_nested(kind):
         column = column.cast(pa.string())
-        try:
-            column.validate(full=True)
-            return column.fill_null("")
-        except pa.ArrowInvalid:
-            column = column.view(pa.binary())
+        if is_utf8(column):
+            return column.fill_null("") if column.null_count else column
+        column = column.view(pa.binary())
     texts = [cell_text(value) for value in column.to_pylist()]
     bad.update(at for at, text in enumerate(texts) if undecoded(text))
     return pa.array(["" if undecoded(text) else text for text in texts], pa.string())

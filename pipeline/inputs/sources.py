@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.digests import file_digest
+from pipeline.digests import Stamp, file_digest, stamp_of
 from pipeline.errors import InputError, TarazuError
 
 STORE_MARKER = "tarazu.json"
@@ -28,15 +28,16 @@ class Source:
     name: str
     size: int
     digest: str
+    stamp: Stamp | None = None  # spares each worker from reading a large file for its digest
 
     @classmethod
     def of(cls, path: Path, name: str | None = None) -> "Source":
         try:
             if path.exists() and not path.is_file():
                 raise InputError(f"{path} is not a regular file. Save it as one first.")
-            size = path.stat().st_size
+            stamp, size = stamp_of(path), path.stat().st_size
             readable = os.fsencode(name or path.name).decode(errors="backslashreplace")
-            return cls(path.absolute(), readable, size, file_digest(path, size))
+            return cls(path.absolute(), readable, size, file_digest(path, size), stamp)
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -51,8 +52,12 @@ class Source:
         try:
             yield
         finally:
-            if not self.path.is_file() or file_digest(self.path, self.size) != self.digest:
+            if not (self.path.is_file() and self._holds_pinned_bytes()):
                 raise TarazuError(f"{self.path} changed while it was being read. Run again.")
+
+    def _holds_pinned_bytes(self) -> bool:
+        untouched = self.stamp is not None and self.stamp == stamp_of(self.path)
+        return untouched or file_digest(self.path, self.size) == self.digest
 
 
 def find_sources(pattern: str) -> list[Source]:

@@ -6,13 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.engines import Engine, on_worker
+from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.inputs.rejected import all_rejected, commonest_reason, rejected
 from pipeline.logs.automated import automated_rows
 from pipeline.logs.days import UNUSED, Days, cut_days
 from pipeline.settings.inputs import LogSettings
 from pipeline.tables import numbers, with_columns
+
+_BATCH = 50_000
 
 
 def clean_log(searches: pa.Table, settings: LogSettings) -> tuple[pa.Table, pa.Table, Days]:
@@ -37,7 +39,11 @@ def clean_log(searches: pa.Table, settings: LogSettings) -> tuple[pa.Table, pa.T
 def normalize_log(log: pa.Table, language: str, engine: Engine) -> tuple[pa.Table, pa.Table]:
     """The queries with their terms, and the rows whose query has none."""
     distinct = log["query"].combine_chunks().dictionary_encode()
-    terms = on_worker(engine, partial(_terms, language), distinct.dictionary)
+    texts = distinct.dictionary
+    starts = range(0, len(texts), _BATCH)
+    # A slice would be pickled with all of its parent's bytes.
+    batches = [pa.concat_arrays([texts.slice(start, _BATCH)]) for start in starts]
+    terms = pa.concat_arrays(list(engine.map(partial(_terms, language), batches)))
     log = with_columns(log, terms=terms.take(distinct.indices))
     empty = pc.equal(pc.list_value_length(log["terms"]), 0)
     queries = log.filter(pc.invert(empty))

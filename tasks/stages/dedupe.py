@@ -122,11 +122,10 @@ class KeptDocuments(Stage):
 
     def build(self, out: Path) -> Tally:
         from pipeline.documents.kept import write_kept
+        from pipeline.documents.texts import TEXTS
 
-        documents = self.upstream(Documents)
-        catalog = documents.table("catalog", ["part", "place", "time", "shard", "routing"])
-        kept = catalog.filter(self.upstream(Dedupe).table("kept", ["kept"])["kept"])
-        write_kept(
-            documents.path / "documents.parquet", kept, out / "documents.parquet", self.engine
-        )
-        return Tally(len(kept), len(kept))
+        read, kept = self.upstream(Documents), self.upstream(Dedupe).table("kept", ["kept"])["kept"]
+        catalog = Documents(self.night).catalog("doc_id", "url", "time", "shard", "routing")
+        catalog, places = catalog.filter(kept), read.table("places").filter(kept)
+        write_kept(catalog, places, read.path / TEXTS, out / "documents.parquet", self.engine)
+        return Tally(len(catalog), len(catalog))

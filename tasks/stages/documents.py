@@ -16,6 +16,7 @@ class Documents(Stage):
     name = "documents"
     uses = ("documents",)
     libraries = ("resiliparse",)
+    incidental = (REJECTED, "texts.parquet", "places.parquet")  # the catalog has their digests
 
     def requires(self) -> list[Stage]:
         return [stage(self.night) for stage in crawl_stages(self.settings)]
@@ -31,6 +32,7 @@ class Documents(Stage):
 
     def build(self, out: Path) -> Tally:
         from pipeline.documents.read import read_documents
+        from pipeline.documents.texts import PLACES, TEXTS
         from pipeline.inputs.lines import read_text
         from pipeline.placement.cluster import column_shards, index_layout
         from pipeline.tables import write_table
@@ -38,17 +40,13 @@ class Documents(Stage):
         sources = self.given()
         for crawl in self.requires():
             sources = sources + find_sources(str(crawl.result().path / "documents.parquet"))
-        parts, settings = out / "documents.parquet", self.settings
+        settings, block_bytes = self.settings.documents, self.settings.build.block_bytes
         read = read_documents(
-            sources,
-            settings.documents,
-            parts,
-            settings.build.block_bytes,
-            self.cache(),
-            self.engine,
+            sources, settings, out / TEXTS, block_bytes, self.cache(), self.engine
         )
         catalog = read.catalog
-        write_table(catalog, out / "catalog.parquet")
+        write_table(catalog, out / "documents.parquet", "none")
+        write_table(read.places, out / PLACES)
         write_table(read.rejected, out / REJECTED)
         if read.index_file:
             (out / "index.json").write_text(read_text(read.index_file), encoding="utf-8")
@@ -60,7 +58,7 @@ class Documents(Stage):
         return Tally(len(catalog) + len(read.rejected), len(catalog), facts)
 
     def catalog(self, *columns: str) -> "pa.Table":
-        return self.result().table("catalog", list(columns))
+        return self.result().table("documents", list(columns))
 
     def in_cluster(self) -> bool:
         """Whether the documents say which shard holds them now."""
@@ -77,11 +75,8 @@ class DocumentTerms(Stage):
     def build(self, out: Path) -> Tally:
         from pipeline.corpus.tokenize import tokenize
 
-        language = self.settings.analysis.language
-        catalog = Documents(self.night).catalog("doc_id", "digest", "size", "part", "place")
-        parts = self.upstream(Documents).path / "documents.parquet"
-        block_bytes = self.settings.build.block_bytes
-        analyzed = tokenize(
-            catalog, parts, language, out, block_bytes, self.cache(language), self.engine
-        )
+        language, block_bytes = self.settings.analysis.language, self.settings.build.block_bytes
+        catalog = Documents(self.night).catalog("doc_id", "digest", "size")
+        read, cache = self.upstream(Documents).path, self.cache(language)
+        analyzed = tokenize(catalog, read, language, out, block_bytes, cache, self.engine)
         return Tally(len(catalog), len(catalog), {"analyzed": analyzed})

@@ -32,6 +32,7 @@ class NormalizeLog(Stage):
     name = "normalize-log"
     needs = (CleanLog,)
     uses = ("analysis.language",)
+    priority = 1  # before the documents, so that a bad log stops the run in seconds
     libraries = ("hazm",)
     publishes = ("queries.parquet",)
 

@@ -150,3 +150,26 @@ def test_a_folder_that_gains_a_file_a_day_parses_only_that_file(small, monkeypat
     first.with_suffix(".csv.gz").write_bytes(gzip.compress(first.read_bytes()))
     small.run("--log", "logs/day-*")
     assert len(small.table("queries")) == 600
+
+
+def test_documents_as_read_are_shown_with_their_texts_and_no_stale_row(built):
+    documents = made_up_documents()[1:]
+    documents[0]["text"] = "edited"
+    built.write_documents([*documents, documents[1] | {"text": "short"}])
+    built.run("documents")
+    shown = built.tarazu("show", "documents", "--out", "out", "--latest", "--csv").out
+    assert shown.splitlines() == [
+        "doc_id,url,title,text",
+        *(f"{doc['id']},,{doc['title']},{doc['text']}" for doc in documents),
+    ]
+
+
+def test_a_file_saved_again_with_the_same_documents_reruns_only_the_reading(built):
+    path = built.path / "docs.jsonl"
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    assert built.run("dedupe", "--set", "build.block_mb=0.02").stages == {"documents"}
+
+
+def test_a_bad_log_stops_the_run_before_the_documents_are_read(small):
+    small.write_log([{"time": "2024-03-01 10:00", "words": "bal"}])
+    assert small.run(status=2).stages == set()

@@ -86,10 +86,9 @@ def read(tmp_path):
                 (path / name).parent.mkdir(parents=True, exist_ok=True)
                 (path / name).write_bytes(data.encode() if isinstance(data, str) else data)
         engine, sources = LocalEngine(1), find_sources(str(path))
-        found = read_documents(
-            sources, DocumentSettings(**settings), home / "parts", block, Cache(home / "c"), engine
-        )
-        write_kept(home / "parts", found.catalog, home / "kept", engine)
+        settings, texts, cache = DocumentSettings(**settings), home / "texts", Cache(home / "c")
+        found = read_documents(sources, settings, texts, block, cache, engine)
+        write_kept(found.catalog, found.places, texts, home / "kept", engine)
         return read_table(home / "kept").to_pylist(), found.rejected.to_pylist()
 
     return read

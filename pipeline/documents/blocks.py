@@ -1,8 +1,7 @@
-"""Writing rows as read into Parquet parts of one block each, with a catalog entry for each row."""
+"""Rows as read, a block at a time: their texts go to the store, and the rest to a catalog."""
 
 import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +10,13 @@ import xxhash
 
 from pipeline.arrays import string_bytes
 from pipeline.documents.formats import ROLES
+from pipeline.documents.texts import KEY, TextStore
 from pipeline.inputs import limits
 from pipeline.inputs.cells import whole_number
 from pipeline.inputs.records import Drop
 from pipeline.inputs.rejected import DROPS, drops_table
 from pipeline.inputs.times import TIME
-from pipeline.tables import numbers, part_name, with_columns, write_table
+from pipeline.tables import numbers, with_columns
 
 RAW = pa.schema({"source": pa.string(), "row": pa.int64(), **dict.fromkeys(ROLES, pa.string())})
 CATALOG = pa.schema(
@@ -28,8 +28,10 @@ CATALOG = pa.schema(
         "time": TIME,
         "shard": pa.int32(),
         "routing": pa.string(),
+        "engine_digest": pa.binary(16),  # of those and all else that a dump has
         "source": pa.string(),
         "row": pa.int64(),
+        "block": pa.int32(),
         "part": pa.int32(),
         "place": pa.int32(),  # the row within the part
     }
@@ -41,11 +43,15 @@ _NO_SHARD = ("", "nan", "na", "n/a", "null", "none")
 _MAX_ID = 8192
 
 
-class PartWriter:
-    """Takes tables with some of the columns of `RAW`. The catalog's times stay text for now."""
+class BlockWriter:
+    """Takes tables with some of the columns of `RAW`. The catalog's times stay text for now.
 
-    def __init__(self, folder: Path, block_bytes: int) -> None:
-        self._folder, self._block_bytes = folder, block_bytes
+    The catalog numbers its parts as `parts` lists them. No other writer may have the same `name`.
+    """
+
+    def __init__(self, store: TextStore, block_bytes: int, name: str) -> None:
+        self.parts: list[str] = []
+        self._store, self._block_bytes, self._name = store, block_bytes, name
         self._waiting: list[pa.Table] = []
         self._waiting_bytes = 0
         self._catalog: list[pa.Table] = []
@@ -75,30 +81,37 @@ class PartWriter:
         return pa.concat_tables([empty, *self._catalog]), pa.concat_tables(self._drops)
 
     def _write(self) -> None:
-        rows = pa.concat_tables([RAW.empty_table(), *self._waiting]).combine_chunks()
+        rows = pa.concat_tables([RAW.empty_table(), *self._waiting])
         self._waiting, self._waiting_bytes = [], 0
         if not len(rows := self._usable(rows)):
             return
-        digests = list(_digests(rows["title"].chunk(0), rows["text"].chunk(0)))
+        digests = _digests(rows["title"], rows["text"])
         url = _null_if_blank(rows["url"])
         doc_id = pc.coalesce(_null_if_blank(rows["id"]), url)
         if doc_id.null_count:
             doc_id = pc.coalesce(doc_id, pa.array([digest.hex() for digest in digests]))
         dumped = pc.not_equal(rows["routing"], "")  # an engine's ids are exact, spaces and all
         doc_id = pc.if_else(dumped, rows["id"], doc_id)
-        part = {"doc_id": doc_id, "url": url, "title": rows["title"], "text": rows["text"]}
-        part |= {name: _null_if_blank(rows[name]) for name in ("engine_source", "engine_version")}
-        # Compressing would double the time that reading takes, every night.
-        write_table(pa.table(part), self._folder / part_name(len(self._catalog)), "none")
+        key = digest = pa.array(digests, KEY)
+        if pc.any(dumped).as_py():
+            besides = _digests(rows["engine_version"], rows["engine_source"])
+            both = map(xxhash.xxh3_128_digest, map(bytes.__add__, digests, besides))
+            key = pc.if_else(dumped, pa.array(both, KEY), digest)
+        texts = {"key": key, "title": rows["title"], "text": rows["text"]}
+        texts |= {name: _null_if_blank(rows[name]) for name in ("engine_source", "engine_version")}
+        parts, part, place = self._store.put(pa.table(texts), self._name)
         entries = with_columns(
             rows,
             doc_id=doc_id,
             url=url,
-            digest=pa.array(digests, pa.binary(16)),
+            digest=digest,
             routing=pc.if_else(dumped, rows["routing"], None),
-            part=np.full(len(rows), len(self._catalog), np.int32),
-            place=np.arange(len(rows), dtype=np.int32),
+            engine_digest=pc.if_else(dumped, key, None),
+            block=np.full(len(rows), len(self._catalog), np.int32),
+            part=part + np.int32(len(self.parts)),
+            place=place,
         )
+        self.parts += parts
         self._catalog.append(entries.select(CATALOG.names))
 
     def _usable(self, rows: pa.Table) -> pa.Table:
@@ -126,7 +139,7 @@ class PartWriter:
                     pa.table([bad["row"], *fault, bad["source"]], schema=SOURCE_DROPS)
                 )
                 good &= ~faulty
-        return rows if good.all() else rows.filter(good).combine_chunks()
+        return rows if good.all() else rows.filter(good)
 
 
 def _shard(text: str) -> int | None:
@@ -141,13 +154,14 @@ def _null_if_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
 
 
-def _digests(titles: pa.Array, texts: pa.Array) -> Iterator[bytes]:
-    for title, text in zip(_views(titles), _views(texts), strict=True):
-        yield xxhash.xxh3_128_digest(text, xxhash.xxh3_64_intdigest(title))
+def _digests(heads: pa.ChunkedArray, bodies: pa.ChunkedArray) -> list[bytes]:
+    seeds = map(xxhash.xxh3_64_intdigest, _views(heads))
+    return list(map(xxhash.xxh3_128_digest, _views(bodies), seeds))
 
 
-def _views(strings: pa.Array) -> Iterator[memoryview]:
+def _views(strings: pa.ChunkedArray) -> Iterator[memoryview]:
     """Each string's bytes, not copied."""
-    bounds, data = string_bytes(strings)
-    view = data.data
-    return (view[start:end] for start, end in itertools.pairwise(bounds.tolist()))
+    for bounds, data in map(string_bytes, strings.chunks):
+        view = data.data
+        for start, end in itertools.pairwise(bounds.tolist()):
+            yield view[start:end]
