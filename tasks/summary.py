@@ -2,7 +2,7 @@
 
 import datetime
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from tasks.stages.report import Report
 
 # At night the newest whole day is yesterday. One more day allows for time zones and late files.
 _USUAL_LAG_DAYS = 2
+_MANY_LEFT_OUT = 0.2
 
 
 def summary(night: Night, where: Path, dated: bool = True) -> str:
@@ -39,7 +40,8 @@ def summary(night: Night, where: Path, dated: bool = True) -> str:
     blocks.append(textwrap.fill(Report(night).result().facts["verdict"], 96))
     days = CleanLog(night).result().facts
     lines = [_placed(placement, Placement(night).result().rows_out), *_cautions(night, placement)]
-    lines += [_dropped(night), _held_out(days), *([_advance(night, days)] if dated else [])]
+    lines += [_dropped(night), *_doubts(night)]
+    lines += [_held_out(days), _advance(night, days) if dated else ""]
     return "\n\n".join([*blocks, "\n".join(filter(None, [*lines, f"Output: {where}"]))])
 
 
@@ -83,6 +85,18 @@ def _dropped(night: Night) -> str:
         f"Left out, each with its reason: {lost(CleanLog, NormalizeLog):,} rows of the log, "
         f"{lost(Documents):,} of the documents, {lost(Dedupe):,} duplicates."
     )
+
+
+def _doubts(night: Night) -> Iterator[str]:
+    """Signs that a column was taken for what it is not."""
+    from pipeline.inputs.rejected import commonest_reason
+
+    if CleanLog(night).result().facts["may_lack_counts"]:
+        yield "No query comes twice in a day. If the log has counts, set log.count_column."
+    read = Documents(night).result()
+    if (share := 1 - read.rows_out / read.rows_in) > _MANY_LEFT_OUT:
+        reason = commonest_reason(read.table("rejected", ["reason"]))
+        yield f"{share:.0%} of the documents' rows were left out. Most often: {reason}."
 
 
 def _held_out(days: Mapping[str, Any]) -> str:

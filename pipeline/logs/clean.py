@@ -15,6 +15,7 @@ from pipeline.settings.inputs import LogSettings
 from pipeline.tables import numbers, with_columns
 
 _BATCH = 50_000
+_ENOUGH_TO_REPEAT = 100
 
 
 def clean_log(searches: pa.Table, settings: LogSettings) -> tuple[pa.Table, pa.Table, Days]:
@@ -34,6 +35,13 @@ def clean_log(searches: pa.Table, settings: LogSettings) -> tuple[pa.Table, pa.T
     kept = log.filter(human).drop_columns(["client", "by_address"])
     _refuse_empty(kept, all_rejected(dropped))
     return kept, all_rejected(dropped), days
+
+
+def may_lack_counts(log: pa.Table) -> bool:
+    """Whether no query comes twice in a day, as in a top list whose counts were not found."""
+    if len(log) < _ENOUGH_TO_REPEAT or numbers(log, "count").max() > 1:
+        return False
+    return bool(len(log.group_by(["day", "query"]).aggregate([])) == len(log))
 
 
 def normalize_log(log: pa.Table, language: str, engine: Engine) -> tuple[pa.Table, pa.Table]:

@@ -18,6 +18,7 @@ from pipeline.inputs.sources import Source
 from pipeline.inputs.tabular import TABLE_SUFFIXES
 from pipeline.logs.formats import detect_format
 from pipeline.logs.parse import parse_log
+from pipeline.logs.repeats import repeated_starts
 from pipeline.logs.requests import NOT_A_SEARCH
 from pipeline.settings.inputs import LogSettings
 from pipeline.tables import read_table, with_columns, write_table
@@ -48,16 +49,16 @@ def read_log(
     entry_of = {source.digest: entry for source, entry in zip(distinct, entries, strict=True)}
     files = [_load(source, entry_of[source.digest]) for source in sources]
     searches, dropped = [], []
-    for file, reason in zip(files, _reasons_to_skip(files), strict=True):
+    for file, (skipped, reason) in zip(files, _rows_to_skip(files), strict=True):
         name = file.source.name
-        if not reason:
+        if not skipped or skipped < len(file.searches):
             refuse_unreadable(name, len(file.searches), file.drops, settings)
         drops, rows = (
             with_columns(table, source=pa.repeat(name, len(table)))
             for table in (file.drops, file.searches)
         )
-        dropped += [rejected(drops, drops["reason"]), *([rejected(rows, reason)] if reason else [])]
-        searches.append(rows.slice(0, 0) if reason else rows)
+        dropped += [rejected(drops, drops["reason"]), rejected(rows.slice(0, skipped), reason)]
+        searches.append(rows.slice(skipped))
     table, lost = pa.concat_tables(searches), all_rejected(dropped)
     if not len(table):
         raise no_usable_row(sources[0].name if len(sources) == 1 else "The log", lost)
@@ -95,27 +96,18 @@ def _load(source: Source, entry: Path) -> _File:
     return _File(source, json.loads((entry / "format").read_bytes()), *tables)
 
 
-def _reasons_to_skip(files: list[_File]) -> list[str | None]:
-    """Why each file's searches are not to count, if they are not."""
-    reasons: list[str | None] = [None] * len(files)
+def _rows_to_skip(files: list[_File]) -> list[tuple[int, str]]:
+    """How many of each file's first searches are not to count, and why."""
+    skipped = [(0, "")] * len(files)
+    for at, (rows, other) in repeated_starts([file.searches for file in files]).items():
+        skipped[at] = rows, f"already read in {files[other].source.name}"
     timed = next((file for file in files if file.timed), None)
-    earlier: dict[object, list[_File]] = {}
-    for at, file in sorted(enumerate(files), key=lambda item: -len(item[1].searches)):
-        if not len(file.searches):
-            continue
-        if timed and not file.timed:
+    for at, file in enumerate(files):
+        if timed and len(file.searches) and not file.timed:
             if file.format != "lines" or file.source.suffix in TABLE_SUFFIXES:
                 raise InputError(
                     f"{file.source.name} has no times, and {timed.source.name} has. "
                     "Move one out of the log, or name the column with log.time_column."
                 )
-            reasons[at] = "not a query log: plain text among files with times"
-            continue
-        # A copy that logrotate left behind repeats another file, or the start of it.
-        alike = earlier.setdefault(tuple(file.searches.slice(0, 1).to_pylist()[0].values()), [])
-        for other in alike:
-            start = other.searches.slice(0, len(file.searches)) if timed else other.searches
-            if start.equals(file.searches):
-                reasons[at] = f"already read in {other.source.name}"
-        alike += [] if reasons[at] else [file]
-    return reasons
+            skipped[at] = len(file.searches), "not a query log: plain text among files with times"
+    return skipped

@@ -15,7 +15,7 @@ class CleanLog(Stage):
 
     def build(self, out: Path) -> Tally:
         from pipeline.inputs.rejected import all_rejected
-        from pipeline.logs.clean import clean_log
+        from pipeline.logs.clean import clean_log, may_lack_counts
         from pipeline.logs.read import read_log
         from pipeline.tables import write_table
 
@@ -25,6 +25,7 @@ class CleanLog(Stage):
         write_table(log, out / "clean_log.parquet")
         write_table(all_rejected([unread, dropped]), out / REJECTED)
         facts = {"held_out_day": days.held_out, "training_days": days.training, "parts": days.parts}
+        facts["may_lack_counts"] = may_lack_counts(log)
         return Tally(len(searches) + len(unread), len(log), facts)
 
 

@@ -15,7 +15,7 @@ from pipeline.settings import Settings
 from pipeline.settings.placement import STRATEGY_NAMES
 from tasks import reference
 from tasks.options import read_config
-from tests.workspace import made_up_documents, made_up_log
+from tests.workspace import WORDS, made_up_documents, made_up_log
 
 ROOT = Path(__file__).parents[2]
 CONTRACT = {
@@ -183,3 +183,15 @@ def test_sweep_shares_the_build_s_stages(small):
     assert df_cv["formula", "no ln df", "weighted"] != df_cv["formula", "whole", "weighted"]
     assert small.tarazu(*args, "--set", "sweep.alphas=0.2").stages == {"sweep-alpha", "sweep"}
     assert small.manifest()["build"] == 1
+
+
+def test_a_run_points_out_signs_of_a_misread_column(small):
+    out = small.run().out
+    assert "log.count_column" not in out
+    assert "were left out" not in out
+    small.write_log([{"query": word, "n": 5} for word in WORDS])
+    small.write_documents([d | {"id": at // 2} for at, d in enumerate(made_up_documents())])
+    out = small.run().out
+    assert "If the log has counts, set log.count_column" in out
+    assert "50% of the documents' rows were left out. Most often: another document has" in out
+    assert "log.count_column" not in small.run("--set", "log.count_column=n").out

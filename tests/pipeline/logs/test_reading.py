@@ -287,3 +287,24 @@ def test_the_public_samples(read, public_data):
     assert "oscar wilde" in table["query"].to_pylist()
     assert not any(":" in query for query in table["query"].to_pylist())
     assert len(read(logs / "solr-4.log", text_fields=("threadGuid",))[0]) == 2
+
+
+def export_of(days, server="", order=1):
+    rows = [f"2024-03-{d:02} 10:{m:02},q{m % 7}{server}\n" for d in days for m in range(20)]
+    return "time,query\n" + "".join(rows[::order])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_exports_that_overlap_count_each_row_once(read, order):
+    windows = {"c": (1, 2, 3), "a": (2, 3, 4), "b": (3, 4, 5), "inner": (3,), "copy": (2, 3, 4)}
+    searches, rejected = read({n: export_of(days, order=order) for n, days in windows.items()})
+    assert len(searches) == len(searches["time"].unique()) == 100
+    assert len(searches) + len(rejected) == 260
+    assert all(reason.startswith("already read in") for reason in rejected["reason"].to_pylist())
+
+
+def test_two_servers_logs_of_the_same_days_both_count(read):
+    shared = "2024-03-02 10:19,q5\n"  # the last row of one, by chance the first of the other
+    other = export_of((2, 3), "x").replace("\n", "\n" + shared, 1)
+    searches, rejected = read({"one": export_of((1, 2)), "other": other})
+    assert (len(searches), len(rejected)) == (81, 0)
