@@ -1,6 +1,5 @@
 """All the document files as stored texts, and the catalog that lists each id once, in order."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,15 +11,17 @@ import pyarrow.compute as pc
 
 from pipeline.arrays import Array
 from pipeline.cache import Cache
+from pipeline.documents.formats import document_columns
+from pipeline.documents.joining import join_units
 from pipeline.documents.texts import TextStore
-from pipeline.documents.units import UnitReader
+from pipeline.documents.units import About, UnitReader
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.files import link
 from pipeline.inputs.rejected import all_rejected, commonest_reason, refuse_unreadable, rejected
 from pipeline.inputs.sources import Source
 from pipeline.settings.inputs import DocumentSettings
-from pipeline.tables import numbers, part_name, read_table, with_columns
+from pipeline.tables import part_name
 
 _PAGE_FORMATS = ("html", "text", "other", "index")
 _PLACES = ["block", "part", "place"]
@@ -43,20 +44,17 @@ def read_documents(
     engine: Engine,
 ) -> Documents:
     """Fill the folder `texts` with parts. Only the places depend on what the cache held."""
-    units, store = Cache(cache.folder / "units"), TextStore.open(Cache(cache.folder / "texts"))
+    read, store = Cache(cache.folder / "units"), TextStore.open(Cache(cache.folder / "texts"))
     whole = set(store.old_parts)
-    units.keep_only(unit for unit in units.entries() if whole.issuperset(_parts(unit)))
-    reader = UnitReader(settings, block_bytes, units, store, alone=len(sources) == 1)
-    entries = list(engine.map(reader, reader.plan(sources)))
-    parts, catalog = _joined(entries)
-    units.keep_only(entries)
+    read.keep_only(entry for entry in read.entries() if whole.issuperset(About.of(entry).parts))
+    reader = UnitReader(settings, block_bytes, read, store, alone=len(sources) == 1)
+    units = reader.plan(sources)
+    entries = list(engine.map(reader, units))
+    catalog, drops, formats, parts = join_units(units, entries, document_columns(settings))
+    read.keep_only(entries)
     store.cache.keep_only(store.path(part).parent for part in parts)
     for number, part in enumerate(parts):
         link(store.path(part), texts / part_name(number))
-    formats: dict[str, str] = {}
-    for entry in entries:
-        formats |= json.loads((entry / "formats").read_bytes())
-    drops = pa.concat_tables(read_table(entry / "drops") for entry in entries)
     _refuse_unreadable(catalog, drops, formats, settings)
     dropped = [rejected(drops, drops["reason"])]
     if not len(catalog):
@@ -69,25 +67,6 @@ def read_documents(
     index_file = next((source for source in sources if formats[source.name] == "index"), None)
     listed = catalog.drop_columns(["source", "row", *_PLACES])
     return Documents(listed, catalog.select(_PLACES), all_rejected(dropped), index_file)
-
-
-def _parts(unit: Path) -> list[str]:
-    return list(json.loads((unit / "parts").read_bytes()))
-
-
-def _joined(units: Sequence[Path]) -> tuple[list[str], pa.Table]:
-    """The units' parts, and their catalogs as one, with blocks and parts numbered throughout."""
-    parts: dict[str, int] = {}
-    catalogs, blocks = [], 0
-    for unit in units:
-        catalog = read_table(unit / "catalog")
-        renumbered = np.array([parts.setdefault(p, len(parts)) for p in _parts(unit)], np.int32)
-        block = numbers(catalog, "block") + np.int32(blocks)
-        catalogs.append(
-            with_columns(catalog, block=block, part=renumbered[numbers(catalog, "part")])
-        )
-        blocks = int(block.max(initial=blocks - 1)) + 1
-    return list(parts), pa.concat_tables(catalogs)
 
 
 def _notes(catalog: pa.Table, formats: dict[str, str]) -> Array:

@@ -1,5 +1,7 @@
-"""The unit of reading: a large file, a run of a Parquet file's row groups, or many small files."""
+"""The unit of reading: a large file, a slice of one, some of its row groups, or small files."""
 
+import codecs
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,6 +14,9 @@ from pipeline.documents.blocks import RAW, BlockWriter
 from pipeline.documents.formats import detect_format, document_columns, read_records
 from pipeline.documents.texts import TextStore
 from pipeline.files import write_json
+from pipeline.inputs.encoding import detect_encoding
+from pipeline.inputs.json_lines import json_records
+from pipeline.inputs.json_slices import json_slices
 from pipeline.inputs.parquet import open_parquet, read_batches
 from pipeline.inputs.records import Drop, Records
 from pipeline.inputs.sources import Source
@@ -30,6 +35,17 @@ _BATCH_CHARACTERS = 1 << 21
 class Unit:
     sources: tuple[Source, ...]
     groups: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class About:
+    formats: dict[str, str]  # by file
+    parts: list[str]  # as the catalog numbers them
+    keys: list[str]  # those of a slice of JSON, which cannot tell by itself if one is missing
+
+    @classmethod
+    def of(cls, entry: Path) -> "About":
+        return cls(**json.loads((entry / "about").read_bytes()))
 
 
 @dataclass(frozen=True)
@@ -56,14 +72,19 @@ class UnitReader:
         return units + [Unit(tuple(small))] * bool(small)
 
     def __call__(self, unit: Unit) -> Path:
-        """A cache entry with the unit's `catalog`, `drops`, `formats`, and list of `parts`."""
-        files = [(source.name, source.digest) for source in unit.sources]
+        """A cache entry with the unit's `catalog` and `drops`, and what is known `about` it."""
+        files = [(source.name, source.digest, source.span) for source in unit.sources]
         reading = asdict(replace(self.settings, max_unreadable=0))
         key = [files, unit.groups, reading, self.block_bytes, self.alone]
         return self.cache.entry(key, lambda folder: self._read(unit, digest_of(key), folder))
 
     def _split(self, source: Source) -> list[Unit]:
-        if detect_format(source, self.settings, self.alone) != "parquet":
+        format = detect_format(source, self.settings, self.alone)
+        if format == "json":
+            encoding = codecs.lookup(self.settings.encoding or detect_encoding(source)).name
+            slices = json_slices(source, encoding, _BLOCKS_A_UNIT * self.block_bytes)
+            return [Unit((piece,)) for piece in slices]
+        if format != "parquet":
             return [Unit((source,))]
         runs: list[list[int]] = [[]]
         size = 0
@@ -77,24 +98,25 @@ class UnitReader:
 
     def _read(self, unit: Unit, key: str, folder: Path) -> None:
         writer = BlockWriter(self.store, self.block_bytes, key)
-        formats = {}
+        columns, formats = document_columns(self.settings), {}
+        keys: dict[str, None] = {}
         for source in unit.sources:
             with source.unchanged():
-                format = formats[source.name] = detect_format(source, self.settings, self.alone)
-                if format != "parquet":
+                format = "json" if source.span else detect_format(source, self.settings, self.alone)
+                formats[source.name] = format
+                if format == "parquet":
+                    for rows, drops in read_batches(source, columns, unit.groups):
+                        writer.add(with_columns(rows, source=pa.repeat(source.name, len(rows))))
+                        writer.drop(source.name, drops)
+                elif source.span:
+                    _write_records(writer, source, json_records(source, columns, "utf-8", keys))
+                else:
                     _write_records(writer, source, read_records(source, format, self.settings))
-                    continue
-                for rows, drops in read_batches(
-                    source, document_columns(self.settings), unit.groups
-                ):
-                    writer.add(with_columns(rows, source=pa.repeat(source.name, len(rows))))
-                    writer.drop(source.name, drops)
         catalog, dropped = writer.close()
         catalog = with_columns(catalog, time=self._times(catalog, unit))
         write_table(catalog, folder / "catalog", "none")
         write_table(dropped, folder / "drops")
-        write_json(folder / "formats", formats)
-        write_json(folder / "parts", writer.parts)
+        write_json(folder / "about", asdict(About(formats, writer.parts, list(keys))))
 
     def _times(self, catalog: pa.Table, unit: Unit) -> pa.Array:
         """A time only ranks duplicates, so an unreadable one is none, and costs no row."""

@@ -55,12 +55,12 @@ class Folder:
             return None
 
 
-def in_requests(items: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """`items` in runs of a size that suits one request."""
+def in_runs(items: Iterable[bytes], most: int = _REQUEST_BYTES) -> Iterator[list[bytes]]:
+    """`items` in runs of at most `most` bytes. The default suits one request."""
     run: list[bytes] = []
     size = 0
     for item in items:
-        if run and size + len(item) > _REQUEST_BYTES:
+        if run and size + len(item) > most:
             yield run
             run, size = [], 0
         run.append(item)

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from pipeline.export.folder import Folder, in_requests
+from pipeline.export.folder import Folder, in_runs
 from pipeline.export.plan import Plan
 from pipeline.files import write_json
 from pipeline.tables import with_columns, write_table
@@ -34,7 +34,7 @@ def write_files(plan: Plan, to: Path, engine: str) -> list[str]:
         write_table(placed.select(["doc_id", "shard", "routing"]), out / "routing.parquet")
         write_json(out / "collection.json", create)
         (out / "documents").mkdir()
-        for number, run in enumerate(in_requests(map(_document, plan.rows(placed, terms=True)))):
+        for number, run in enumerate(in_runs(map(_document, plan.rows(placed, terms=True)))):
             path = out / "documents" / f"part-{number:06}.json"
             path.write_bytes(b"[" + b",\n".join(run) + b"]\n")
     return []

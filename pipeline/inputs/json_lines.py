@@ -25,10 +25,24 @@ def looks_like_json(lines: Sequence[str]) -> bool:
     return bool(filled) and (2 * objects > len(filled) or _one_value(filled))
 
 
+def is_one_value(source: Source, encoding: str) -> bool:
+    filled = [line.strip() for line in first_lines(source, encoding) or [] if line.strip()]
+    return bool(filled) and _one_value(filled)
+
+
 def read_json(source: Source, columns: Columns, encoding: str) -> Records:
-    """Nested keys are joined with dots. A search hit's fields are those of its `_source`."""
-    layouts: dict[tuple[str, ...], Layout] = {}
     seen: dict[str, None] = {}
+    yield from json_records(source, columns, encoding, seen)
+    if seen:
+        columns.require(list(seen), source.name)
+
+
+def json_records(source: Source, columns: Columns, encoding: str, seen: dict[str, None]) -> Records:
+    """Nested keys are joined with dots. A search hit's fields are those of its `_source`.
+
+    `seen` gathers the keys, by which the caller judges whether the file has the columns it needs.
+    """
+    layouts: dict[tuple[str, ...], Layout] = {}
     action: dict[str, Any] = {}
     for entry in _values(source, encoding):
         if isinstance(entry, Drop):
@@ -62,9 +76,15 @@ def read_json(source: Source, columns: Columns, encoding: str) -> Records:
         if "engine_source" in columns.usual:
             fields |= _engine_fields(hit, action)
         action = {}
-        yield Record(row, {role: _HALF_PAIR.sub("\ufffd", text) for role, text in fields.items()})
-    if seen:
-        columns.require(list(seen), source.name)
+        yield Record(row, {role: _mended(text) for role, text in fields.items()})
+
+
+def _mended(text: str) -> str:
+    try:
+        text.encode()  # several times quicker than searching
+    except UnicodeEncodeError:
+        return _HALF_PAIR.sub("\ufffd", text)
+    return text
 
 
 def _engine_fields(hit: dict[str, Any] | None, action: dict[str, Any]) -> dict[str, str]:
@@ -90,8 +110,7 @@ def _one_value(filled: Sequence[str]) -> bool:
 
 
 def _values(source: Source, encoding: str) -> Iterator[tuple[int, Any] | Drop]:
-    filled = [line.strip() for line in first_lines(source, encoding) or [] if line.strip()]
-    if filled and _one_value(filled):
+    if is_one_value(source, encoding):
         yield from enumerate(_whole_file(source, encoding), 1)
         return
     for line in read_lines(source, encoding):

@@ -29,6 +29,7 @@ class Source:
     size: int
     digest: str
     stamp: Stamp | None = None  # spares each worker from reading a large file for its digest
+    span: tuple[int, int] | None = None  # the bytes to read, if not all
 
     @classmethod
     def of(cls, path: Path, name: str | None = None) -> "Source":

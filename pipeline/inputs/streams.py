@@ -104,7 +104,9 @@ def refuse_expansion(source: Source, size: int) -> None:
 @contextmanager
 def open_bytes(source: Source) -> Iterator["io.BufferedReader[Any]"]:
     with source.path.open("rb", buffering=0) as file:
-        stream = io.BufferedReader(_Pinned(file, source.size), 1 << 16)
+        first, end = source.span or (0, source.size)
+        file.seek(first)
+        stream = io.BufferedReader(_Pinned(file, end - first), 1 << 16)
         start = stream.peek(10)
         codec = next((codec for magic, codec in _CODECS.items() if start.startswith(magic)), None)
         yield io.BufferedReader(_Unpacked(codec(stream), source), 1 << 16) if codec else stream

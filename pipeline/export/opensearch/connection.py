@@ -11,7 +11,7 @@ from urllib.parse import quote, urlsplit
 
 from pipeline import exact_json
 from pipeline.errors import InputError, TarazuError, import_extra
-from pipeline.export.folder import in_requests
+from pipeline.export.folder import in_runs
 from pipeline.export.opensearch.definition import Json
 
 USER, PASSWORD = "TARAZU_ENGINE_USER", "TARAZU_ENGINE_PASSWORD"
@@ -76,7 +76,7 @@ class Connection:
 
     def bulk(self, index: str, items: Sequence[bytes], **params: str) -> list[Json]:
         """The result of each item. A 200 reply may hold rejections, which the caller must read."""
-        return [result for run in in_requests(items) for result in self._bulk(index, run, params)]
+        return [result for run in in_runs(items) for result in self._bulk(index, run, params)]
 
     def reason(self, error: Any) -> str:
         """The cluster's words for an error, without any credential that it may have echoed."""

@@ -1,16 +1,18 @@
 """An index as a folder that `tarazu run --docs` reads: its hits, and its definition."""
 
 import gzip
+from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.errors import InputError
 from pipeline.exact_json import dumps
-from pipeline.export.folder import Folder
+from pipeline.export.folder import Folder, in_runs
 from pipeline.export.opensearch.definition import nested
 from pipeline.export.opensearch.index import Index
 from pipeline.files import write_json
 
-_HITS, _DEFINITION = "hits.jsonl.gz", "index.json"
+_HITS, _DEFINITION = "hits", "index.json"
+_PART_BYTES = 64 << 20  # a compressed file is read by one core
 _KEPT = ("_id", "_routing", "_seq_no", "_primary_term", "_source")
 
 
@@ -18,13 +20,12 @@ def dump(index: Index, to: Path) -> int:
     """Returns the number of documents."""
     routing_shards, count = index.layout.routing_shards, 0
     with Folder(to, "dump", (_HITS, _DEFINITION)).writing() as out:
-        # Without a time stamp, an unchanged index gives the same bytes, and no stage reruns.
-        with gzip.GzipFile(out / _HITS, "wb", compresslevel=1, mtime=0) as file:
-            for hit in index.hits(source=True):
-                if "_source" not in hit:
-                    raise InputError(f"{index.name} keeps no `_source`, so it has no text to dump.")
-                file.write(dumps({key: hit[key] for key in _KEPT if key in hit}) + b"\n")
-                count += 1
+        (out / _HITS).mkdir()
+        for number, lines in enumerate(in_runs(_lines(index), _PART_BYTES)):
+            # Without a time stamp, an unchanged index gives the same bytes, and no stage reruns.
+            packed = gzip.compress(b"".join(lines), compresslevel=1, mtime=0)
+            (out / _HITS / f"part-{number:06}.jsonl.gz").write_bytes(packed)
+            count += len(lines)
         # Read last, so that it maps every field that the hits have.
         now = Index.open(index.cluster, index.name).definition
         layout = {"number_of_shards": now.shards, "number_of_routing_shards": routing_shards}
@@ -32,3 +33,10 @@ def dump(index: Index, to: Path) -> int:
         body = {"settings": settings, "mappings": now.mappings, "aliases": now.aliases}
         write_json(out / _DEFINITION, {now.name: body})
     return count
+
+
+def _lines(index: Index) -> Iterator[bytes]:
+    for hit in index.hits(source=True):
+        if "_source" not in hit:
+            raise InputError(f"{index.name} keeps no `_source`, so it has no text to dump.")
+        yield dumps({key: hit[key] for key in _KEPT if key in hit}) + b"\n"

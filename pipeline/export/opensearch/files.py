@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from pipeline.errors import InputError
-from pipeline.export.folder import Folder, in_requests
+from pipeline.export.folder import Folder, in_runs
 from pipeline.export.opensearch.contents import bulk_items, index_body, new_layout
 from pipeline.export.opensearch.definition import Definition, Json
 from pipeline.export.plan import Plan
@@ -44,7 +44,7 @@ def write_files(plan: Plan, to: Path, engine: str) -> list[str]:
         write_routing(out, routed, index_body(plan, layout, old))
         if whole:
             (out / "bulk").mkdir()
-            for number, run in enumerate(in_requests(bulk_items(plan, routed))):
+            for number, run in enumerate(in_runs(bulk_items(plan, routed))):
                 (out / "bulk" / f"part-{number:06}.ndjson").write_bytes(b"".join(run))
     return cautions
 

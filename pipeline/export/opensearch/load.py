@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.errors import InputError, TarazuError
-from pipeline.export.folder import in_requests
+from pipeline.export.folder import in_runs
 from pipeline.export.opensearch.connection import Connection
 from pipeline.export.opensearch.contents import STAMP, bulk_items, index_body, new_layout
 from pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json
@@ -82,7 +82,7 @@ def is_loaded(index: Index) -> bool:
 
 def _fill(index: Index, plan: Plan, advance: Callable[[int], object]) -> None:
     cluster = index.cluster
-    for run in in_requests(bulk_items(plan, index.layout.routed(plan.placed))):
+    for run in in_runs(bulk_items(plan, index.layout.routed(plan.placed))):
         if rejected := [result for result in cluster.bulk(index.name, run) if "error" in result]:
             raise TarazuError(
                 f"{index.name} rejected {some([result['_id'] for result in rejected])}: "

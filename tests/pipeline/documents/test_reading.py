@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import random
 import tempfile
 from pathlib import Path
 
@@ -17,7 +18,8 @@ from pipeline.documents.read import read_documents
 from pipeline.engines.local import LocalEngine
 from pipeline.errors import InputError
 from pipeline.inputs import limits
-from pipeline.inputs.sources import find_sources
+from pipeline.inputs.json_slices import json_slices
+from pipeline.inputs.sources import Source, find_sources
 from pipeline.settings.inputs import DocumentSettings
 from pipeline.tables import read_table
 
@@ -247,3 +249,35 @@ def test_the_public_samples(read, public_data):
         [document], _ = read(archives / name)
         assert words in document["text"]
     assert len(read(archives)[0]) == 3
+
+
+def messy_json(seed):
+    rng, text = random.Random(seed), ""
+    for at in range(300):
+        row = json.dumps({"id": f"d{rng.randrange(280)}", "text": f"متن {at}"}, ensure_ascii=False)
+        odd = [
+            f'{{"index": {{"_id": "bulk{at}"}}}}\n{{"text": "named by the line before"}}',
+            f'{{"_id": "hit{at}", "_source": {{"text": "a hit"}}}}',
+            '{"took": 1, "hits": {"hits": []}}',
+            '{"id": "no text"}',
+            '{"id": broken}',
+            "",
+            "[1]",
+        ]
+        text += rng.choice([row] * 7 + odd) + rng.choice(["\n", "\n", "\r\n"])
+    return text + '{"id": "unfini'
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_large_json_file_is_read_in_slices_and_as_if_whole(read, tmp_path, seed):
+    path = tmp_path / "large.jsonl"
+    path.write_bytes(messy_json(seed).encode())
+    assert len(json_slices(Source.of(path), "utf-8", 400)) > 10
+    assert read(path, 100, max_unreadable=1) == read(path, 10**6, max_unreadable=1)
+
+
+def test_slices_are_judged_together_for_their_columns(read):
+    bare = [{"id": f"d{at}", "note": "no text here"} for at in range(100)]
+    assert len(read(lines(*bare, {"id": "last", "text": "a"}))[0]) == 101
+    with pytest.raises(InputError, match=r"has no text column\. Columns found: id, note"):
+        read(lines(*bare))

@@ -1,0 +1,32 @@
+"""Cutting a large JSON Lines file into slices that are read side by side."""
+
+import itertools
+import re
+from dataclasses import replace
+
+from pipeline.inputs.json_lines import is_one_value
+from pipeline.inputs.sources import Source
+from pipeline.inputs.streams import head
+
+_WINDOW = 1 << 20
+# A whole line with an object, and the start of another. Not a bulk file's action, which belongs
+# with the next line, nor a search's reply, which may be empty: the line must give a row.
+_SEAM = re.compile(rb'\n\{"(?!(?:index|create|took|hits|_scroll_id)")[^\n]*\}\r?\n(?=\{")')
+
+
+def json_slices(source: Source, encoding: str, size: int) -> list[Source]:
+    """Slices of about `size` bytes. Each but the last ends with a line that gives a row.
+
+    A file that is compressed, or not in UTF-8, or one JSON value, stays whole.
+    """
+    if source.size < 2 * size or encoding != "utf-8" or is_one_value(source, encoding):
+        return [source]
+    cuts = [0]
+    with source.path.open("rb") as file:
+        if file.read(16) != head(source, 16):
+            return [source]
+        for near in range(size, source.size - size // 2, size):
+            file.seek(near := max(near, cuts[-1]))
+            if seam := _SEAM.search(file.read(min(_WINDOW, source.size - near))):
+                cuts.append(near + seam.end())
+    return [replace(source, span=span) for span in itertools.pairwise([*cuts, source.size])]
