@@ -1,5 +1,6 @@
 """Parquet files, as batches of text columns by role."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,16 +17,18 @@ from pipeline.inputs.sources import Source
 from pipeline.inputs.streams import open_bytes, refuse_expansion
 from pipeline.inputs.utf8 import is_utf8
 
-_BATCH = 1024
+_BATCH_ROWS, _BATCH_BYTES = 1024, 32 << 20
 
 
 @contextmanager
-def open_parquet(source: Source) -> Iterator[pq.ParquetFile]:
+def open_parquet(source: Source, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
+    """The columns in `coded` are read as dictionaries."""
     with open_bytes(source) as stream, source.path.open("rb") as raw:
         packed = raw.read(4) != stream.peek(4)[:4]
         where = pa.BufferReader(stream.read()) if packed else source.path
     try:
-        with pq.ParquetFile(where, buffer_size=1 << 20, pre_buffer=False) as file:
+        options = {"read_dictionary": coded, "buffer_size": 1 << 20, "pre_buffer": False}
+        with pq.ParquetFile(where, **options) as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             refuse_expansion(source, sum(group.total_byte_size for group in groups))
             yield file
@@ -45,9 +48,11 @@ def read_batches(
         layout = columns.require(names, source.name)
         wanted = sorted({names[at] for positions in layout.values() for at in positions})
         row = 1 + sum(file.metadata.row_group(at).num_rows for at in range(min(groups or [0])))
-        for batch in file.iter_batches(_BATCH, groups, wanted, use_threads=False):
+        decoded = 0
+        for batch in _batches(source, file, groups or range(file.num_row_groups), wanted):
             bad: set[int] = set()
             texts = {name: _as_text(batch[name], bad) for name in wanted}
+            refuse_expansion(source, decoded := decoded + sum(t.nbytes for t in texts.values()))
             roles = {role: _joined([texts[names[i]] for i in at]) for role, at in layout.items()}
             table = pa.table({"row": pa.arange(row, row + len(batch)), **roles})
             if bad:
@@ -61,6 +66,46 @@ def read_parquet(source: Source, columns: Columns) -> Records:
         yield from drops
         for fields in table.to_pylist():
             yield Record(fields.pop("row"), fields)
+
+
+def _batches(
+    source: Source, file: pq.ParquetFile, groups: Sequence[int], wanted: list[str]
+) -> Iterator[pa.RecordBatch]:
+    """Batches with few rows where rows are large."""
+    widths = _row_bytes(source, file, groups, wanted)
+    for size, run in itertools.groupby(
+        groups, lambda at: min(_BATCH_ROWS, 1 + _BATCH_BYTES // max(1, widths[at]))
+    ):
+        yield from file.iter_batches(size, list(run), wanted, use_threads=False)
+
+
+def _row_bytes(
+    source: Source, file: pq.ParquetFile, groups: Sequence[int], wanted: list[str]
+) -> dict[int, int]:
+    """By row group. The metadata counts a value just once if a dictionary repeats it."""
+    widths, probes = {}, []
+    for at in groups:
+        group = file.metadata.row_group(at)
+        widths[at] = group.total_byte_size // max(1, group.num_rows)
+        for chunk in map(group.column, range(group.num_columns)):
+            large = chunk.total_uncompressed_size * _BATCH_ROWS > _BATCH_BYTES
+            if large and chunk.path_in_schema in wanted and _is_mostly_dictionary(chunk):
+                probes.append((at, chunk.path_in_schema))
+    if probes:
+        with open_parquet(source, sorted({name for _, name in probes})) as coded:
+            for at, name in probes:
+                first = next(coded.iter_batches(1, [at], [name]))[0]
+                if pa.types.is_dictionary(first.type):
+                    longest = pc.max(pc.binary_length(first.dictionary)).as_py()
+                    widths[at] = max(widths[at], longest or 0)
+    return widths
+
+
+def _is_mostly_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
+    if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
+        return False
+    size = chunk.data_page_offset - chunk.dictionary_page_offset
+    return bool(4 * size > chunk.total_compressed_size)
 
 
 def _joined(texts: list[pa.Array]) -> pa.Array:

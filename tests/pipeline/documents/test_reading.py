@@ -13,12 +13,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pipeline.cache import Cache
+from pipeline.documents.formats import document_columns
 from pipeline.documents.kept import write_kept
 from pipeline.documents.read import read_documents
 from pipeline.engines.local import LocalEngine
 from pipeline.errors import InputError
 from pipeline.inputs import limits
 from pipeline.inputs.json_slices import json_slices
+from pipeline.inputs.parquet import read_batches
 from pipeline.inputs.sources import Source, find_sources
 from pipeline.settings.inputs import DocumentSettings
 from pipeline.tables import read_table
@@ -281,3 +283,14 @@ def test_slices_are_judged_together_for_their_columns(read):
     assert len(read(lines(*bare, {"id": "last", "text": "a"}))[0]) == 101
     with pytest.raises(InputError, match=r"has no text column\. Columns found: id, note"):
         read(lines(*bare))
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary()])
+def test_a_parquet_dictionary_that_repeats_a_huge_value_is_refused_in_small_batches(tmp_path, kind):
+    values = pa.array(["short", "x" * (4 << 20)]).cast(kind)
+    text = pa.DictionaryArray.from_arrays([0] + [1] * 5000, values)
+    path = tmp_path / "bomb.parquet"
+    pq.write_table(pa.table({"text": text}), path, compression="zstd", store_schema=False)
+    with pytest.raises(InputError, match="expands to more than 500 times"):
+        for rows, _ in read_batches(Source.of(path), document_columns(DocumentSettings())):
+            assert rows.nbytes < 40 << 20
