@@ -48,7 +48,7 @@ class Stage(luigi.Task):  # type: ignore[misc]
     libraries: ClassVar[Sequence[str]] = ()  # those whose version shapes the result
     publishes: ClassVar[Sequence[str]] = ()  # files and folders that go into the build
     # Files and folders whose bytes may differ while later stages' results stay the same.
-    incidental: ClassVar[Sequence[str]] = (REJECTED,)
+    incidental: ClassVar[tuple[str, ...]] = (REJECTED,)
     # Set where the files' layout follows from the cache, and so says nothing of their content.
     layout_varies: ClassVar[bool] = False
 
@@ -189,9 +189,9 @@ class Stage(luigi.Task):  # type: ignore[misc]
         started = time.perf_counter()
         tally = self.build(folder)
         files = folder_digests(folder)
-        key, incidental = digest_of(ingredients), tuple(self.incidental)
+        key = digest_of(ingredients)
         content = {
-            name: digest for name, digest in files.items() if not name.startswith(incidental)
+            name: digest for name, digest in files.items() if not name.startswith(self.incidental)
         }
         return Output(
             path=self.shelf.folder / key,

@@ -1,6 +1,8 @@
 """Giving every document its terms, while analyzing only content that no pack holds yet."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from pipeline.analysis.analyzer import analyzer_for
 from pipeline.arrays import Array, groups_of, offsets_of
 from pipeline.cache import Cache
 from pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
-from pipeline.documents.texts import PLACES, TEXTS
+from pipeline.documents.texts import PLACES, TEXTS, read_texts
 from pipeline.engines import Engine
 from pipeline.files import link
 from pipeline.tables import numbers, part_name, read_table
@@ -19,8 +21,6 @@ from pipeline.tables import numbers, part_name, read_table
 _PACK = "pack.parquet"
 _LEAST_LIVE_SHARE = 0.5
 _MOST_SMALL_PACKS = 8
-
-_Rows = tuple[Path, Array]
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,11 @@ class _Contents:
 
 @dataclass(frozen=True)
 class _Job:
-    """One new pack: from rows of document parts if there is a language, else from old packs."""
+    """One new pack."""
 
     cache: Cache
     digests: pa.Array
-    rows: list[_Rows]
-    language: str | None
+    terms: Callable[[], pa.ListArray]
 
 
 def tokenize(
@@ -61,19 +60,16 @@ def tokenize(
     new = np.flatnonzero(contents.pack < 0)
     stranded = np.flatnonzero((contents.pack >= 0) & ~np.isin(contents.pack, kept))
 
-    places = read_table(read / PLACES, ["part", "place"])
-    part, place = numbers(places, "part")[first], numbers(places, "place")[first]
-    batches, jobs = [], []
-    for batch in _batches(new, part, sizes, block_bytes):
-        files = groups_of(part[batch])
-        rows = [(read / TEXTS / part_name(at), place[batch[i]]) for at, i in files]
-        batches.append(batch)
-        jobs.append(_Job(cache, contents.digests.take(batch), rows, language))
-    for batch in _batches(stranded, contents.pack, sizes, block_bytes):
-        files = groups_of(contents.pack[batch])
-        rows = [(entries[at] / _PACK, contents.row[batch[i]]) for at, i in files]
-        batches.append(batch)
-        jobs.append(_Job(cache, contents.digests.take(batch), rows, None))
+    places = read_table(read / PLACES, ["part", "place"]).take(first)
+    to_analyze = _batches(new, numbers(places, "part"), sizes, block_bytes)
+    to_move = _batches(stranded, contents.pack, sizes, block_bytes)
+    makers = [partial(_analyzed, language, read / TEXTS, places.take(at)) for at in to_analyze]
+    makers += [partial(_moved, entries, contents.pack[at], contents.row[at]) for at in to_move]
+    batches = to_analyze + to_move
+    jobs = [
+        _Job(cache, contents.digests.take(batch), maker)
+        for batch, maker in zip(batches, makers, strict=True)
+    ]
 
     made = list(engine.map(_make_pack, jobs))
     contents.pack[:] = np.searchsorted(kept, contents.pack)
@@ -131,23 +127,22 @@ def _batches(contents: Array, file: Array, sizes: Array, block: int) -> list[Arr
 
 
 def _make_pack(job: _Job) -> Path:
-    def write(folder: Path) -> None:
-        if job.language:
-            texts = [_texts(path, rows) for path, rows in job.rows]
-            joined = texts[0] if len(texts) == 1 else pa.concat_arrays(texts)
-            terms = analyzer_for(job.language).analyze(joined)
-        else:
-            terms = pa.concat_arrays([Pack.read(path).terms(rows) for path, rows in job.rows])
-            terms = pa.ListArray.from_arrays(
-                terms.offsets, terms.values.dictionary_decode().dictionary_encode()
-            )
-        write_pack(folder / _PACK, job.digests, terms)
-
-    return job.cache.entry(b"".join(job.digests.to_pylist()).hex(), write)
+    key = b"".join(job.digests.to_pylist()).hex()
+    return job.cache.entry(key, lambda folder: write_pack(folder / _PACK, job.digests, job.terms()))
 
 
-def _texts(part: Path, rows: Array) -> pa.Array:
-    table = read_table(part, ["title", "text"])
-    table = table if np.array_equal(rows, np.arange(len(table))) else table.take(rows)
-    texts = pc.binary_join_element_wise(table["title"], table["text"], "\n")
-    return texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+def _analyzed(language: str, folder: Path, places: pa.Table) -> pa.ListArray:
+    """`places` are in order of part. Parts are read one by one, as each may give just a few."""
+    texts = []
+    for _, rows in groups_of(numbers(places, "part")):
+        table = read_texts(folder, places.take(rows), ["title", "text"])
+        texts += pc.binary_join_element_wise(table["title"], table["text"], "\n").chunks
+    return analyzer_for(language).analyze(texts[0] if len(texts) == 1 else pa.concat_arrays(texts))
+
+
+def _moved(entries: list[Path], pack: Array, row: Array) -> pa.ListArray:
+    """Rows of old packs, given in order of pack, under one dictionary."""
+    old = [Pack.read(entries[at] / _PACK).terms(row[rows]) for at, rows in groups_of(pack)]
+    terms = pa.concat_arrays(old)
+    values = terms.values.dictionary_decode().dictionary_encode()
+    return pa.ListArray.from_arrays(terms.offsets, values)

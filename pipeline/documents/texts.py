@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from pipeline.arrays import Array
+from pipeline.arrays import Array, offsets_of
 from pipeline.cache import Cache
 from pipeline.tables import numbers, part_name, read_table, write_table
 
@@ -87,6 +87,6 @@ def read_texts(folder: Path, places: pa.Table, columns: Sequence[str]) -> pa.Tab
     """The rows that `places` names, in its order, from the parts in `folder`."""
     parts, which = np.unique(numbers(places, "part"), return_inverse=True)
     tables = [read_table(folder / part_name(part), columns) for part in parts]
-    rows = np.cumsum([0, *map(len, tables)])[which] + numbers(places, "place")
+    rows = offsets_of(np.array(list(map(len, tables))))[which] + numbers(places, "place")
     texts = pa.concat_tables(tables)
     return texts if np.array_equal(rows, np.arange(len(texts))) else texts.take(rows)

@@ -1,6 +1,5 @@
 """The unit of reading: a large file, a slice of one, some of its row groups, or small files."""
 
-import codecs
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -14,7 +13,6 @@ from pipeline.documents.blocks import RAW, BlockWriter
 from pipeline.documents.formats import detect_format, document_columns, read_records
 from pipeline.documents.texts import TextStore
 from pipeline.files import write_json
-from pipeline.inputs.encoding import detect_encoding
 from pipeline.inputs.json_lines import json_records
 from pipeline.inputs.json_slices import json_slices
 from pipeline.inputs.parquet import open_parquet, read_batches
@@ -81,8 +79,7 @@ class UnitReader:
     def _split(self, source: Source) -> list[Unit]:
         format = detect_format(source, self.settings, self.alone)
         if format == "json":
-            encoding = codecs.lookup(self.settings.encoding or detect_encoding(source)).name
-            slices = json_slices(source, encoding, _BLOCKS_A_UNIT * self.block_bytes)
+            slices = json_slices(source, self.settings.encoding, _BLOCKS_A_UNIT * self.block_bytes)
             return [Unit((piece,)) for piece in slices]
         if format != "parquet":
             return [Unit((source,))]

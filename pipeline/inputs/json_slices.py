@@ -1,12 +1,14 @@
 """Cutting a large JSON Lines file into slices that are read side by side."""
 
+import codecs
 import itertools
 import re
 from dataclasses import replace
 
+from pipeline.inputs.encoding import detect_encoding
 from pipeline.inputs.json_lines import is_one_value
 from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import head
+from pipeline.inputs.streams import is_compressed
 
 _WINDOW = 1 << 20
 # A whole line with an object, and the start of another. Not a bulk file's action, which belongs
@@ -19,12 +21,13 @@ def json_slices(source: Source, encoding: str, size: int) -> list[Source]:
 
     A file that is compressed, or not in UTF-8, or one JSON value, stays whole.
     """
-    if source.size < 2 * size or encoding != "utf-8" or is_one_value(source, encoding):
+    if source.size < 2 * size or is_compressed(source):
+        return [source]
+    encoding = codecs.lookup(encoding or detect_encoding(source)).name  # may read the whole file
+    if encoding != "utf-8" or is_one_value(source, encoding):
         return [source]
     cuts = [0]
     with source.path.open("rb") as file:
-        if file.read(16) != head(source, 16):
-            return [source]
         for near in range(size, source.size - size // 2, size):
             file.seek(near := max(near, cuts[-1]))
             if seam := _SEAM.search(file.read(min(_WINDOW, source.size - near))):

@@ -14,7 +14,7 @@ from pipeline.inputs.columns import Columns
 from pipeline.inputs.lines import bad_bytes, undecoded
 from pipeline.inputs.records import Drop, Record, Records
 from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import open_bytes, refuse_expansion
+from pipeline.inputs.streams import is_compressed, open_bytes, refuse_expansion
 from pipeline.inputs.utf8 import is_utf8
 
 _BATCH_ROWS, _BATCH_BYTES = 1024, 32 << 20
@@ -23,9 +23,8 @@ _BATCH_ROWS, _BATCH_BYTES = 1024, 32 << 20
 @contextmanager
 def open_parquet(source: Source, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
     """The columns in `coded` are read as dictionaries."""
-    with open_bytes(source) as stream, source.path.open("rb") as raw:
-        packed = raw.read(4) != stream.peek(4)[:4]
-        where = pa.BufferReader(stream.read()) if packed else source.path
+    with open_bytes(source) as stream:
+        where = pa.BufferReader(stream.read()) if is_compressed(source) else source.path
     try:
         options = {"read_dictionary": coded, "buffer_size": 1 << 20, "pre_buffer": False}
         with pq.ParquetFile(where, **options) as file:

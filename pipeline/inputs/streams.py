@@ -112,6 +112,11 @@ def open_bytes(source: Source) -> Iterator["io.BufferedReader[Any]"]:
         yield io.BufferedReader(_Unpacked(codec(stream), source), 1 << 16) if codec else stream
 
 
+def is_compressed(source: Source) -> bool:
+    with open_bytes(source) as stream:
+        return isinstance(stream.raw, _Unpacked)
+
+
 def refuse_bomb(source: Source) -> None:
     """Meet the limit on expansion at the speed of unpacking, before any row is parsed."""
     if source.size < _SMALL_ENOUGH_TO_TRY:
