@@ -5,14 +5,27 @@ import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.workspace import Workspace
 
 OPTIONAL = ("install", "opensearch", "spark")
 
+# Property tests are seeded, and never judged by the clock. `--hypothesis-profile explore` tries
+# many new examples instead.
+UNTIMED = settings(deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile("seeded", UNTIMED, derandomize=True, max_examples=500)
+settings.register_profile("explore", UNTIMED, derandomize=False, max_examples=5000)
+settings.load_profile("seeded")
+
 
 def pytest_addoption(parser):
     parser.addoption("--with", dest="suites", action="append", default=[], choices=OPTIONAL)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Keep a file's bytes out of test ids: every worker must collect the same ids."""
+    return argname if isinstance(val, bytes) else None
 
 
 def pytest_collection_modifyitems(config, items):

@@ -1,9 +1,8 @@
-import gzip
-
 import pandas as pd
 import pytest
 
 from tasks.cli import main
+from tests.fixed_bytes import gzipped
 
 LINES = ["http://a.ir/م?b=2,3&a=1", "http://A.ir/%d9%85?a=1&b=2,3", "http://a.ir/x"]
 TEXT = "\r\n".join(LINES)
@@ -19,7 +18,7 @@ def dedupe(tmp_path, *arguments):
     [
         ("plain.txt", TEXT.encode()),
         ("marked.txt", f"URL\n{TEXT}".encode("utf-16")),
-        ("packed.txt.gz", gzip.compress(TEXT.encode())),
+        ("packed.txt.gz", gzipped(TEXT.encode())),
         ("bare.csv", "\n".join(f'"{line}"' for line in LINES).encode()),
         ("table.csv", ("hits;Link\n" + "\n".join(f"1;{line}" for line in LINES)).encode()),
     ],

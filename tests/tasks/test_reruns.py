@@ -1,6 +1,5 @@
 """A stage reruns when, and only when, what it depends on has changed."""
 
-import gzip
 import os
 import shutil
 
@@ -8,6 +7,7 @@ import pytest
 
 from tasks import stage
 from tasks.stages.weights import Bins
+from tests.fixed_bytes import gzipped
 from tests.workspace import made_up_documents, made_up_log
 
 PLACING = {"placement", "evaluation", "report"}
@@ -147,7 +147,7 @@ def test_a_folder_that_gains_a_file_a_day_parses_only_that_file(small, monkeypat
     assert parsed == ["day-4.csv"]
 
     first = small.path / "logs/day-1.csv"
-    first.with_suffix(".csv.gz").write_bytes(gzip.compress(first.read_bytes()))
+    first.with_suffix(".csv.gz").write_bytes(gzipped(first.read_bytes()))
     small.run("--log", "logs/day-*")
     assert len(small.table("queries")) == 600
 
@@ -166,7 +166,7 @@ def test_documents_as_read_are_shown_with_their_texts_and_no_stale_row(built):
 
 def test_a_file_saved_again_with_the_same_documents_reruns_only_the_reading(built):
     path = built.path / "docs.jsonl"
-    path.write_bytes(gzip.compress(path.read_bytes()))
+    path.write_bytes(gzipped(path.read_bytes()))
     assert built.run("dedupe", "--set", "build.block_mb=0.02").stages == {"documents"}
 
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.analysis.analyzer import MAX_TERM, analyzer_for
@@ -80,7 +80,6 @@ def test_an_affix_does_not_reach_into_the_next_text():
     assert analyzer_for("fa").terms(["می", "روم", "", "ها"]) == [["می"], ["روم"], [], ["ها"]]
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text(st.characters(codec="utf-8")) | st.text("a1۲.٫, \u200c\u200f\u064e€𝐀😀\n"))
 def test_scanning_gives_the_words_that_folding_the_whole_text_does(text):
     assert terms(text, "en") == [word[:MAX_TERM] for word in fold(text).split()]
@@ -109,7 +108,6 @@ def test_stop_words_come_from_a_file_that_can_be_replaced(tmp_path):
 
 
 @pytest.mark.parametrize("language", ["fa", "en"])
-@settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(st.text(st.characters()) | PERSIAN | st.binary().map(bytes.hex), max_size=5))
 def test_a_text_has_the_same_clean_terms_alone_and_among_others(language, texts):
     together = analyzer_for(language).terms(texts)

@@ -1,4 +1,3 @@
-import gzip
 import re
 import time
 from calendar import month_name
@@ -7,6 +6,7 @@ import pytest
 
 from pipeline.crawl.sitemaps import read_sitemap
 from pipeline.errors import InputError
+from tests.fixed_bytes import gzipped
 from tests.website import Answer, page, word
 
 ONE_BY_ONE = {"robots": 1, "delay": 0.01}
@@ -104,7 +104,7 @@ def test_the_limit_on_time(serve, run):
 def test_sitemaps_add_urls_and_make_changed_pages_due(serve, run):
     def listing(modified):
         entry = f"<url><loc>{site.url}/lone?a=1&amp;b=2</loc><lastmod>{modified}</lastmod></url>"
-        return Answer(200, gzip.compress(f"<urlset xmlns='urn:x'>{entry}</urlset>".encode()))
+        return Answer(200, gzipped(f"<urlset xmlns='urn:x'>{entry}</urlset>".encode()))
 
     site = serve({"/robots.txt": Answer(200, b"Sitemap: /index"), "*": page})
     index = "<sitemapindex><sitemap><loc>/map.gz</loc></sitemap></sitemapindex>"

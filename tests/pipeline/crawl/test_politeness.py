@@ -1,9 +1,9 @@
-import gzip
 from itertools import pairwise
 
 import pytest
 
 from pipeline.crawl.robots_txt import Rules
+from tests.fixed_bytes import gzipped
 from tests.website import Answer, in_turn, page, redirect
 
 FAN = {"/": page("home", *(f"/{n}" for n in range(6))), "*": page}
@@ -31,7 +31,7 @@ def test_a_group_binds_by_the_whole_name(agent, bound):
 
 
 def test_robots_txt_may_redirect_and_be_compressed(serve, run):
-    rules = Answer(200, gzip.compress(b"User-agent: *\nDisallow: /3"), {"Content-Encoding": "gzip"})
+    rules = Answer(200, gzipped(b"User-agent: *\nDisallow: /3"), {"Content-Encoding": "gzip"})
     site = serve(FAN | {"/robots.txt": redirect("/rules"), "/rules": rules})
     assert run(site).skipped["/3"] == "forbidden by robots.txt"
 

@@ -1,10 +1,10 @@
-import gzip
 import time
 import zlib
 
 import pytest
 
 from pipeline.errors import TarazuError
+from tests.fixed_bytes import gzipped
 from tests.website import Answer, in_turn, page, redirect
 
 HTML = {"Content-Type": "text/html"}
@@ -16,8 +16,8 @@ BAD_REPLIES = {
     "garbled": (Answer(None, b"\x00\xffnot HTTP\r\n\r\n"), BROKEN),
     "hung up": (Answer(None), BROKEN),
     "cut short": (Answer(None, b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n<p>a"), BROKEN),
-    "cut gzip": (Answer(200, gzip.compress(b"<p>a" * 99)[:-12], GZIP), BROKEN),
-    "bomb": (Answer(200, gzip.compress(bytes(30_000_000)), GZIP), "failed: larger than the limit"),
+    "cut gzip": (Answer(200, gzipped(b"<p>a" * 99)[:-12], GZIP), BROKEN),
+    "bomb": (Answer(200, gzipped(bytes(30_000_000)), GZIP), "failed: larger than the limit"),
     "huge": (Answer(200, b"a" * 200_000, HTML), "failed: larger than the limit"),
     "slow": (lambda path: time.sleep(3) or page("late"), "failed: timed out"),
     "a PDF": (Answer(200, b"%PDF", {"Content-Type": "application/pdf"}), "not HTML"),
@@ -42,7 +42,7 @@ def test_a_bad_reply_costs_only_its_page(name, serve, run):
     "answer",
     [
         Answer(200, "<p>سلام دوستان".encode("cp1256"), HTML | {"ETag": '"\xff"'}),
-        Answer(200, gzip.compress("<p>سلام دوستان".encode()), GZIP),
+        Answer(200, gzipped("<p>سلام دوستان".encode()), GZIP),
         Answer(200, zlib.compress("<p>سلام دوستان".encode()), {"Content-Encoding": "deflate"}),
     ],
 )

@@ -1,4 +1,3 @@
-import gzip
 import io
 import json
 import random
@@ -9,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.cache import Cache
@@ -24,6 +23,7 @@ from pipeline.inputs.parquet import read_batches
 from pipeline.inputs.sources import Source, find_sources
 from pipeline.settings.inputs import DocumentSettings
 from pipeline.tables import read_table
+from tests.fixed_bytes import gzipped, undated
 
 ROWS = [
     {"doc_id": "007", "url": "https://a.example/1", "title": "NA", "text": 'يك، "دو"\nسه, چهار'},
@@ -60,16 +60,14 @@ FORMS = {
     "csv": FRAME.to_csv(index=False).encode(),
     "tsv in utf-16": FRAME.to_csv(index=False, sep="\t", lineterminator="\r\n").encode("utf-16"),
     "windows-1256": FRAME.to_csv(index=False, sep=";").encode("cp1256"),
-    "json lines": gzip.compress(FRAME.to_json(orient="records", lines=True).encode()),
+    "json lines": gzipped(FRAME.to_json(orient="records", lines=True).encode()),
     "parquet": saved(lambda file: pq.write_table(pa.table(FRAME), file, row_group_size=1)),
-    "excel": saved(lambda file: FRAME.to_excel(file, index=False)),
+    "excel": undated(saved(lambda file: FRAME.to_excel(file, index=False))),
 }
 ARCHIVE = warc(
     ("warcinfo", "text/plain", b"about"),
     response(PAGE.encode("cp1256")),
-    response(
-        gzip.compress(PAGE.encode()), headers="Content-Type: text/html\r\nContent-Encoding: gzip"
-    ),
+    response(gzipped(PAGE.encode()), headers="Content-Type: text/html\r\nContent-Encoding: gzip"),
     response(b"gone", status=404),
     response(b"\x89PNG", headers="Content-Type: image/png"),
     ("conversion", "text/plain", "خبر\nمتن صفحه اينجا است".encode()),
@@ -173,7 +171,7 @@ def test_a_text_that_holds_a_small_table_is_still_one_document(read):
 
 
 def test_an_archive_gives_its_pages_and_lists_the_rest(read):
-    documents, rejected = read(gzip.compress(ARCHIVE))
+    documents, rejected = read(gzipped(ARCHIVE))
     assert [row["doc_id"] for row in documents] == [f"https://a.example/{at}" for at in (1, 2, 5)]
     assert {(row["title"], row["text"]) for row in documents} == {("خبر", "متن صفحه اينجا است")}
     assert [row["row"] for row in rejected] == [1, 4, 5]
@@ -197,7 +195,7 @@ def test_bad_rows_are_listed_with_file_and_row(read, monkeypatch):
 
 def test_a_record_may_not_expand_past_the_limit(read, monkeypatch):
     monkeypatch.setattr(limits, "LINE", 10_000)
-    bomb = response(gzip.compress(b"a" * 10**6), headers="Content-Encoding: gzip")
+    bomb = response(gzipped(b"a" * 10**6), headers="Content-Encoding: gzip")
     assert "larger than" in read(ARCHIVE + warc(bomb))[1][-1]["reason"]
 
 
@@ -208,7 +206,7 @@ def test_a_record_may_not_expand_past_the_limit(read, monkeypatch):
         (lines({"key": 1}), "Columns found: key"),
         (pd.DataFrame({"key": [1]}).to_parquet(), "Columns found: key"),
         ("id,text\n", "No document"),
-        (gzip.compress(lines(*ROWS * 50).encode())[:-20], "cut short"),
+        (gzipped(lines(*ROWS * 50).encode())[:-20], "cut short"),
         (lines(ROWS[0], ROWS[1]) + '{"oops\n' * 5, "documents.max_unreadable=1"),
     ],
     ids=range(6),
@@ -218,9 +216,6 @@ def test_bad_input_gets_a_message_that_names_the_cause(read, content, message):
         read(content)
 
 
-@settings(
-    derandomize=True, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
-)
 @given(
     st.sampled_from([*FORMS.values(), ARCHIVE, PAGE.encode(), lines(*ROWS).encode(), b""]),
     st.integers(0, 999),

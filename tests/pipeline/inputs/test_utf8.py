@@ -1,7 +1,7 @@
 import itertools
 
 import pyarrow as pa
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.inputs.utf8 import is_utf8
@@ -25,7 +25,6 @@ def test_every_short_sequence_of_edge_bytes():
         assert checked([text]) == obviously_utf8([text]), text
 
 
-@settings(derandomize=True, deadline=None, max_examples=500)
 @given(st.text(), st.data())
 def test_text_that_is_cut_or_spoiled_anywhere(text, data):
     whole = bytearray(("کتاب" * 20 + text).encode(errors="replace"))

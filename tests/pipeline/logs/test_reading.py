@@ -1,6 +1,5 @@
 import bz2
 import datetime
-import gzip
 import io
 import json
 import lzma
@@ -10,11 +9,12 @@ import openpyxl
 import pandas as pd
 import pytest
 import zstandard
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import InputError
 from pipeline.inputs import limits
+from tests.fixed_bytes import gzipped, undated
 
 QUERIES = ["كتاب خوب", "NA", "null", "007", "a, b", "آب و هوا"]
 TIMES = [datetime.datetime(2024, 3, 1, 10, at, tzinfo=datetime.UTC) for at in range(6)]
@@ -43,7 +43,7 @@ def workbook():
     for time, query in ROWS:
         book.active.append([time.date(), time.time(), query])
     book.save(file)
-    return file.getvalue()
+    return undated(file.getvalue())
 
 
 def searches(table):
@@ -67,7 +67,7 @@ FORMS = {
     "utf-16": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
     "utf-16 unmarked": CLEAN.encode("utf-16-be"),
     "windows-1256": CLEAN.encode("cp1256"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzipped(CLEAN.encode()),
     "bz2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zstd frames": b"".join(zstandard.compress(line.encode()) for line in CLEAN.splitlines(True)),
@@ -199,7 +199,7 @@ def test_solr_keeps_only_people_s_searches(read):
 
 def test_a_rotated_copy_counts_once(read):
     start = "".join(ACCESS.splitlines(True)[:4])
-    files = {"a.log": start, "a.log.1": ACCESS, "a.log.1.gz": gzip.compress(ACCESS.encode())}
+    files = {"a.log": start, "a.log.1": ACCESS, "a.log.1.gz": gzipped(ACCESS.encode())}
     table, rejected = read(files)
     assert (searches(table), len(rejected)) == (ROWS, 10)
 
@@ -218,7 +218,7 @@ def test_a_rotated_copy_counts_once(read):
         (CLEAN + "never,tea\n" * 5, "log.max_unreadable=1"),
         ("query,count\ntea,1.200\n", "thousands"),
         (b"PAR1 and no more", "not a readable Parquet"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:12] + b"\xff" * 60, "damaged|cut short"),
+        (gzipped(CLEAN.encode())[:12] + b"\xff" * 60, "damaged|cut short"),
         ({"a.csv": CLEAN, "b.csv": "query\ntea\n"}, "b.csv has no times"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
@@ -236,17 +236,11 @@ def test_limits(read, monkeypatch):
     with pytest.raises(InputError, match="far past the limit"):
         read(CLEAN + "x" * 3 * limits.MIB)
     monkeypatch.setattr(limits, "FREE_EXPANSION", limits.MIB)
-    for compress in (gzip.compress, bz2.compress, zstandard.compress):
+    for compress in (gzipped, bz2.compress, zstandard.compress):
         with pytest.raises(InputError, match="expands"):
             read(compress(b"tea\n" * limits.MIB))
 
 
-FUZZ = settings(
-    derandomize=True, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
-)
-
-
-@FUZZ
 @given(
     st.sampled_from(list(FORMS)), st.integers(0, 999), st.binary(max_size=40), st.integers(0, 40)
 )
@@ -261,7 +255,6 @@ def test_no_bytes_crash_a_reader(read, form, position, noise, cut):
     assert all(rejected["reason"].to_pylist())
 
 
-@FUZZ
 @given(
     st.sampled_from(["csv", "nginx", "solr", "json lines"]),
     st.lists(st.binary(max_size=30), max_size=4),

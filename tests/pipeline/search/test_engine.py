@@ -4,7 +4,7 @@ import random
 import shutil
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.digests import folder_digests
@@ -58,7 +58,6 @@ def lopsided(engine_of):
     return engine_of(dict(rows[:20]), dict(rows[20:]), {})
 
 
-@settings(deadline=None, max_examples=300)
 @given(query=QUERIES)
 def test_matches_are_those_of_a_scan(lopsided, query):
     total, pages = ranked(lopsided.shards, query, 0, 100)

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.analysis.analyzer import analyzer_for
@@ -65,14 +65,12 @@ def test_a_detached_affix_goes_with_its_word(text, joined):
     assert read(text, "fa") == read(joined, "fa")
 
 
-@settings(deadline=None, max_examples=60)
 @given(st.lists(st.sampled_from(["می", "روم", "کتاب", "ها", "تر", "کم", "خانه\u200cای", "،", "۲"])))
 def test_plain_words_have_the_terms_that_a_document_would(words):
     text, analyzer = " ".join(words), analyzer_for("fa")
     assert set(wanted_terms(parse(text, analyzer))) == set(analyzer.terms([text])[0])
 
 
-@settings(deadline=None)
 @given(st.lists(st.sampled_from([*'ab"()- <>&', " OR ", "NOT ", "\ud800"]), max_size=NESTING))
 def test_anything_parses_and_can_be_typed_again(pieces):
     meaning = read("".join(pieces))
