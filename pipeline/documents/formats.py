@@ -6,9 +6,9 @@ from pipeline.documents.pages import read_html, read_plain_text
 from pipeline.documents.warc import read_warc
 from pipeline.inputs.columns import Columns
 from pipeline.inputs.delimited import apparent_header, find_header
-from pipeline.inputs.json_lines import looks_like_json
+from pipeline.inputs.json_lines import looks_like_json, read_json
 from pipeline.inputs.lines import first_lines
-from pipeline.inputs.records import Drop, Records
+from pipeline.inputs.records import Drop, Rows
 from pipeline.inputs.sources import Source
 from pipeline.inputs.streams import head
 from pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
@@ -78,10 +78,12 @@ def detect_format(source: Source, settings: DocumentSettings, alone: bool) -> st
     return "csv" if is_table else "text"
 
 
-def read_records(source: Source, format: str, settings: DocumentSettings) -> Records:
+def read_records(source: Source, format: str, settings: DocumentSettings) -> Rows:
     if format in _READERS:
         return _READERS[format](source, settings.encoding)
     if format in ("other", "index"):
         kind = "an index's settings" if format == "index" else "not a page, a text or a table"
         return iter([Drop(1, f"the file is {kind}", unreadable=False)])
+    if format == "json":
+        return read_json(source, document_columns(settings), settings.encoding)
     return read_rows(source, format, document_columns(settings), settings.encoding, prose=True)

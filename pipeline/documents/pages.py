@@ -1,9 +1,11 @@
 """Files that are one document each: HTML pages and plain texts. A file's name is its id."""
 
+from functools import partial
+
 from pipeline.inputs import limits
 from pipeline.inputs.encoding import detect_encoding
 from pipeline.inputs.lines import bad_bytes, undecoded
-from pipeline.inputs.records import Drop, Record, Records
+from pipeline.inputs.records import Drop, Record, Records, Rows, Unparsed
 from pipeline.inputs.sources import Source
 from pipeline.inputs.streams import open_bytes
 from pipeline.pages import extract_page
@@ -13,13 +15,17 @@ def too_large(row: int) -> Drop:
     return Drop(row, f"the page is larger than {limits.LINE:,} bytes")
 
 
-def read_html(source: Source, encoding: str) -> Records:
+def read_html(source: Source, encoding: str) -> Rows:
     if (body := _body(source)) is None:
         yield too_large(1)
-        return
+    else:
+        yield Unparsed(1, body, f"html {source.name}", partial(_page, source.name, body, encoding))
+
+
+def _page(name: str, body: bytes, encoding: str) -> Records:
     page = extract_page(body, content_type=f"text/html; charset={encoding}" if encoding else None)
     url = page.canonical_url or ""
-    yield Record(1, {"id": source.name, "url": url, "title": page.title, "text": page.text})
+    yield Record(1, {"id": name, "url": url, "title": page.title, "text": page.text})
 
 
 def read_plain_text(source: Source, encoding: str) -> Records:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from pipeline.arrays import Array
 from pipeline.cache import Cache
+from pipeline.digests import digest_of
 from pipeline.documents.formats import document_columns
 from pipeline.documents.joining import join_units
 from pipeline.documents.texts import TextStore
@@ -44,7 +45,9 @@ def read_documents(
     engine: Engine,
 ) -> Documents:
     """Fill the folder `texts` with parts. Only the places depend on what the cache held."""
-    read, store = Cache(cache.folder / "units"), TextStore.open(Cache(cache.folder / "texts"))
+    home = cache.folder / digest_of(asdict(replace(settings, max_unreadable=0)))
+    cache.keep_only([home])
+    read, store = Cache(home / "units"), TextStore.open(Cache(home / "texts"))
     whole = set(store.old_parts)
     read.keep_only(entry for entry in read.entries() if whole.issuperset(About.of(entry).parts))
     reader = UnitReader(settings, block_bytes, read, store, alone=len(sources) == 1)

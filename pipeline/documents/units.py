@@ -2,31 +2,29 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
 from pipeline.cache import Cache
 from pipeline.digests import digest_of
-from pipeline.documents.blocks import RAW, BlockWriter
+from pipeline.documents.blocks import BlockWriter
 from pipeline.documents.formats import detect_format, document_columns, read_records
 from pipeline.documents.texts import TextStore
 from pipeline.files import write_json
-from pipeline.inputs.json_lines import json_records
+from pipeline.inputs.json_lines import json_rows
+from pipeline.inputs.json_objects import JsonObjects
 from pipeline.inputs.json_slices import json_slices
 from pipeline.inputs.parquet import open_parquet, read_batches
-from pipeline.inputs.records import Drop, Records
 from pipeline.inputs.sources import Source
 from pipeline.inputs.times import parse_times
 from pipeline.settings.inputs import DocumentSettings
 from pipeline.tables import with_columns, write_table
 
-_BLANK: dict[str, object] = dict.fromkeys(RAW.names, "")
 _BLOCKS_A_UNIT = 4
 _SMALL_FILE = 1 << 20
 _FILES_A_UNIT = 256
-_BATCH_CHARACTERS = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,8 @@ class About:
 
 @dataclass(frozen=True)
 class UnitReader:
+    """`cache` and `store` hold only what was read under the same settings."""
+
     settings: DocumentSettings
     block_bytes: int
     cache: Cache
@@ -72,8 +72,7 @@ class UnitReader:
     def __call__(self, unit: Unit) -> Path:
         """A cache entry with the unit's `catalog` and `drops`, and what is known `about` it."""
         files = [(source.name, source.digest, source.span) for source in unit.sources]
-        reading = asdict(replace(self.settings, max_unreadable=0))
-        key = [files, unit.groups, reading, self.block_bytes, self.alone]
+        key = [files, unit.groups, self.block_bytes, self.alone]
         return self.cache.entry(key, lambda folder: self._read(unit, digest_of(key), folder))
 
     def _split(self, source: Source) -> list[Unit]:
@@ -96,49 +95,25 @@ class UnitReader:
     def _read(self, unit: Unit, key: str, folder: Path) -> None:
         writer = BlockWriter(self.store, self.block_bytes, key)
         columns, formats = document_columns(self.settings), {}
-        keys: dict[str, None] = {}
+        objects = JsonObjects(columns)
         for source in unit.sources:
             with source.unchanged():
                 format = "json" if source.span else detect_format(source, self.settings, self.alone)
                 formats[source.name] = format
                 if format == "parquet":
                     for rows, drops in read_batches(source, columns, unit.groups):
-                        writer.add(with_columns(rows, source=pa.repeat(source.name, len(rows))))
-                        writer.drop(source.name, drops)
+                        writer.add(source.name, [rows, *drops])
                 elif source.span:
-                    _write_records(writer, source, json_records(source, columns, "utf-8", keys))
+                    writer.add(source.name, json_rows(source, objects, "utf-8"))
                 else:
-                    _write_records(writer, source, read_records(source, format, self.settings))
+                    writer.add(source.name, read_records(source, format, self.settings))
         catalog, dropped = writer.close()
         catalog = with_columns(catalog, time=self._times(catalog, unit))
         write_table(catalog, folder / "catalog", "none")
         write_table(dropped, folder / "drops")
-        write_json(folder / "about", asdict(About(formats, writer.parts, list(keys))))
+        write_json(folder / "about", asdict(About(formats, writer.parts, list(objects.keys))))
 
     def _times(self, catalog: pa.Table, unit: Unit) -> pa.Array:
         """A time only ranks duplicates, so an unreadable one is none, and costs no row."""
         texts, name = catalog["time"].combine_chunks(), unit.sources[0].name
         return parse_times(texts, "UTC", self.settings.date_order, name, "documents").instants
-
-
-def _write_records(writer: BlockWriter, source: Source, records: Records) -> None:
-    rows: list[dict[str, object]] = []
-    drops: list[Drop] = []
-    characters = 0
-
-    def flush() -> None:
-        writer.add(pa.Table.from_pylist(rows, RAW))
-        writer.drop(source.name, drops)
-        rows.clear()
-        drops.clear()
-
-    for record in records:
-        if isinstance(record, Drop):
-            drops.append(record)
-        else:
-            rows.append(_BLANK | {"source": source.name, "row": record.row, **record.fields})
-            characters += sum(map(len, record.fields.values()))
-        if characters > _BATCH_CHARACTERS or len(rows) + len(drops) >= 10_000:
-            flush()
-            characters = 0
-    flush()

@@ -2,6 +2,7 @@
 
 import io
 import zlib
+from functools import partial
 from typing import Any
 
 import brotli
@@ -13,7 +14,7 @@ from pipeline.documents.pages import too_large
 from pipeline.errors import InputError, TarazuError
 from pipeline.inputs import limits
 from pipeline.inputs.encoding import narrow_encoding
-from pipeline.inputs.records import Drop, Record, Records
+from pipeline.inputs.records import Drop, Record, Records, Rows, Unparsed
 from pipeline.inputs.sources import Source
 from pipeline.inputs.streams import open_bytes
 from pipeline.pages import extract_page
@@ -21,7 +22,7 @@ from pipeline.pages import extract_page
 _HTML = ("text/html", "application/xhtml+xml")
 
 
-def read_warc(source: Source, encoding: str) -> Records:
+def read_warc(source: Source, encoding: str) -> Rows:
     number = 0
     with open_bytes(source) as stream:
         try:
@@ -33,7 +34,7 @@ def read_warc(source: Source, encoding: str) -> Records:
             raise InputError(f"{source.name} is damaged after record {number}.") from None
 
 
-def _document(number: int, record: Any) -> Record | Drop:
+def _document(number: int, record: Any) -> Unparsed | Drop:
     if record.rec_type not in ("response", "resource", "conversion"):
         return Drop(number, "an archive record that is not a page", unreadable=False)
     http, content_type = record.http_headers, record.content_type or ""
@@ -53,14 +54,20 @@ def _document(number: int, record: Any) -> Record | Drop:
     if len(body) > limits.LINE:
         return too_large(number)
     url = record.rec_headers.get_header("WARC-Target-URI", "").strip("<>")
-    fields = {"url": url, "time": record.rec_headers.get_header("WARC-Date", "")}
+    context = (url, content_type, record.rec_type)
+    time = record.rec_headers.get_header("WARC-Date", "")
+    return Unparsed(number, body, f"warc {context}", partial(_page, number, body, *context), time)
+
+
+def _page(number: int, body: bytes, url: str, content_type: str, kind: str) -> Records:
     if content_type.lower().startswith(_HTML):
         page = extract_page(body, url, content_type)
-        return Record(number, fields | {"title": page.title, "text": page.text})
-    text = body.decode(narrow_encoding(body), "replace").strip()
-    if record.rec_type == "conversion" and "\n" in text:  # a WET record starts with the title
-        fields["title"], text = (part.strip() for part in text.split("\n", 1))
-    return Record(number, fields | {"text": text})
+        title, text = page.title, page.text
+    else:
+        title, text = "", body.decode(narrow_encoding(body), "replace").strip()
+        if kind == "conversion" and "\n" in text:  # a WET record starts with the title
+            title, text = (part.strip() for part in text.split("\n", 1))
+    yield Record(number, {"url": url, "title": title, "text": text})
 
 
 def _decoded(body: bytes, http: Any) -> bytes:

@@ -49,16 +49,19 @@ class Columns:
         wanted = [role for role in self.essential if self.named.get(role)] or self.essential
         return any(role in layout for role in wanted)
 
+    def absent(self, header: Sequence[str]) -> list[tuple[str, str]]:
+        """The roles and names that settings give, and `header` lacks."""
+        plain = {plain_name(name) for name in header}
+        named = ((role, name) for role, names in self.named.items() for name in names)
+        return [(role, name) for role, name in named if plain_name(name) not in plain]
+
     def require(self, header: Sequence[str], file: str) -> Layout:
         """As `find`, but stop if an essential or named column is absent, or could be two."""
-        plain = [plain_name(name) for name in header]
-        for role, names in self.named.items():
-            for name in names:
-                if plain_name(name) not in plain:
-                    raise InputError(
-                        f"{file} has no column {name!r}, which {self.section}.{role}_column "
-                        f"names. Columns found: {_listed(header)}."
-                    )
+        for role, name in self.absent(header):
+            raise InputError(
+                f"{file} has no column {name!r}, which {self.section}.{role}_column "
+                f"names. Columns found: {_listed(header)}."
+            )
         layout = self.find(header)
         if not self.suffices(layout):
             raise self.missing(header, file)

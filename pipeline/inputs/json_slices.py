@@ -6,14 +6,13 @@ import re
 from dataclasses import replace
 
 from pipeline.inputs.encoding import detect_encoding
-from pipeline.inputs.json_lines import is_one_value
+from pipeline.inputs.json_lines import ROW_START, is_one_value
 from pipeline.inputs.sources import Source
 from pipeline.inputs.streams import is_compressed
 
 _WINDOW = 1 << 20
-# A whole line with an object, and the start of another. Not a bulk file's action, which belongs
-# with the next line, nor a search's reply, which may be empty: the line must give a row.
-_SEAM = re.compile(rb'\n\{"(?!(?:index|create|took|hits|_scroll_id)")[^\n]*\}\r?\n(?=\{")')
+# A whole line that gives a row, and the start of another object.
+_SEAM = re.compile(rb"\n" + ROW_START.pattern + rb'[^\n]*\}\r?\n(?=\{")')
 
 
 def json_slices(source: Source, encoding: str, size: int) -> list[Source]:

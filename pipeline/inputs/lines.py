@@ -26,21 +26,33 @@ class Line(NamedTuple):
     ended: bool
 
 
+class RawLine(NamedTuple):
+    """A line in UTF-8 that is yet to be decoded, which costs several times what reading it does."""
+
+    number: int
+    data: bytes
+    ended: bool
+
+    def decoded(self) -> Line:
+        return _line(self.number, self.data.decode("utf-8", "tarazu.mark"), self.ended)
+
+
 def read_lines(source: Source, encoding: str = "") -> Iterator[Line | Drop]:
     """Every line, blank ones too. Check a line with `undecoded` before keeping any of it."""
-    refuse_bomb(source)
-    with open_bytes(source) as stream:
-        file = io.TextIOWrapper(stream, encoding or detect_encoding(source), "tarazu.mark")
-        number = 0
-        while text := file.readline(limits.LINE + 1):
-            number += 1
-            ended = text[-1] == "\n"
-            if not ended and len(text) > limits.LINE:
-                _skip_line(file, source, number)
-                yield Drop(number, f"the line is longer than {limits.LINE:,} characters")
-            else:
-                # Joined files have a byte-order mark at each seam; DOS ended one with Ctrl-Z.
-                yield Line(number, (text[:-1] if ended else text).strip("\ufeff\x1a"), ended)
+    for number, text, ended in _lines(source, encoding or detect_encoding(source)):
+        yield _too_long(number) if text is None else _line(number, text, ended)
+
+
+def read_raw_lines(source: Source, encoding: str = "") -> Iterator[RawLine | Drop]:
+    """As `read_lines`. A file in another encoding is recoded."""
+    encoding, recoded = codecs.lookup(encoding or detect_encoding(source)).name, "utf-8"
+    if encoding == recoded:
+        encoding = recoded = "latin-1"  # leaves each byte as it is
+    for number, text, ended in _lines(source, encoding):
+        if text is None:
+            yield _too_long(number)
+        else:
+            yield RawLine(number, text.encode(recoded, "surrogatepass"), ended)
 
 
 def undecoded(text: str) -> bool:
@@ -77,12 +89,38 @@ def first_lines(source: Source, encoding: str = "") -> list[str] | None:
     return lines[:-1] if len(start) == size and len(lines) > 1 else lines
 
 
+def _lines(source: Source, encoding: str) -> Iterator[tuple[int, str | None, bool]]:
+    """Each line's number, its text unless that is too long, and whether it has an end."""
+    refuse_bomb(source)
+    with open_bytes(source) as stream:
+        file = io.TextIOWrapper(stream, encoding, "tarazu.mark")
+        number = 0
+        while text := file.readline(limits.LINE + 1):
+            number += 1
+            if text[-1] == "\n":
+                yield number, text[:-1], True
+            elif len(text) <= limits.LINE:
+                yield number, text, False
+            else:
+                _skip_line(file, source, number)
+                yield number, None, True
+
+
+def _line(number: int, text: str, ended: bool) -> Line:
+    # Joined files have a byte-order mark at each seam; DOS ended one with Ctrl-Z.
+    return Line(number, text.strip("\ufeff\x1a"), ended)
+
+
+def _too_long(row: int) -> Drop:
+    return Drop(row, f"the line is longer than {limits.LINE:,} bytes")
+
+
 def _skip_line(file: io.TextIOWrapper, source: Source, number: int) -> None:
     for _ in range(3 * limits.LINE // limits.MIB + 1):
         rest = file.readline(limits.MIB)
         if not rest or rest[-1] == "\n":
             return
     raise InputError(
-        f"{source.name}, line {number}, runs far past the limit of {limits.LINE:,} characters. "
+        f"{source.name}, line {number}, runs far past the limit of {limits.LINE:,} bytes. "
         "Is this the right file?"
     )

@@ -8,7 +8,7 @@ from pipeline.inputs.delimited import read_delimited
 from pipeline.inputs.excel import read_excel
 from pipeline.inputs.json_lines import read_json
 from pipeline.inputs.parquet import read_parquet
-from pipeline.inputs.records import Records
+from pipeline.inputs.records import Records, parsed
 from pipeline.inputs.sources import Source
 from pipeline.inputs.streams import head
 
@@ -41,7 +41,7 @@ def read_rows(
     readers: dict[str, Callable[[], Records]] = {
         "parquet": lambda: read_parquet(source, columns),
         "excel": lambda: read_excel(source, columns),
-        "json": lambda: read_json(source, columns, encoding),
+        "json": lambda: parsed(read_json(source, columns, encoding)),
         "csv": lambda: read_delimited(source, columns, encoding, prose=prose),
     }
     return readers[format]()

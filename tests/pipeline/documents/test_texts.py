@@ -55,7 +55,7 @@ def test_only_changed_texts_are_written(nights):
         document["text"] = document["text"][::-1]
     documents[7]["id"] = "other"
     nights.check(documents)
-    assert nights.written == 12
+    assert nights.written == 13
 
 
 def test_waste_and_scatter_stay_bounded_over_many_nights(nights):

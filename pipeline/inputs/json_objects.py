@@ -1,0 +1,96 @@
+"""JSON objects as records. Nested keys are joined with dots; a search hit gives its `_source`."""
+
+import re
+from typing import Any
+
+from pipeline import exact_json
+from pipeline.inputs import limits
+from pipeline.inputs.cells import cell_text
+from pipeline.inputs.columns import Columns, Layout, pick
+from pipeline.inputs.records import Drop, Record
+
+TOO_DEEP = f"nested deeper than {limits.NESTING} levels"
+
+_HALF_PAIR = re.compile("[\ud800-\udfff]")  # JavaScript leaves one where it cuts an emoji
+_KNOWN_SHAPES = 1000
+
+
+class JsonObjects:
+    """The objects of one file. They need not all have the same keys, so it gathers theirs."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.keys: dict[str, None] = {}
+        self.has_columns = False  # whether an object has had all the keys that the file must have
+        self._columns = columns
+        self._layouts: dict[tuple[str, ...], Layout] = {}
+
+    def record(self, row: int, value: Any, given_id: str | None) -> Record | Drop:
+        """`given_id` is from the line before, in a bulk file."""
+        if not isinstance(value, dict):
+            return Drop(row, "not a JSON object")
+        hit = value if isinstance(value.get("_source"), dict) else None
+        try:
+            flat = _flatten(hit["_source"] if hit else value)
+        except RecursionError:
+            return Drop(row, TOO_DEEP)
+        layout = self._layout(tuple(flat))
+        wanted = {at for positions in layout.values() for at in positions}
+        cells = [cell_text(cell) if at in wanted else "" for at, cell in enumerate(flat.values())]
+        fields = pick(layout, cells)
+        if "engine_source" in self._columns.usual:
+            if hit and "_id" in hit:
+                fields |= _engine_fields(hit)
+            elif given_id is not None:
+                fields["id"] = given_id
+        return Record(row, {role: _mended(text) for role, text in fields.items()})
+
+    def _layout(self, keys: tuple[str, ...]) -> Layout:
+        if keys not in self._layouts:
+            if len(self._layouts) > _KNOWN_SHAPES:
+                self._layouts.clear()
+            layout = self._layouts[keys] = self._columns.find(keys)
+            if not self.has_columns and len(self.keys) < 100 * _KNOWN_SHAPES:
+                self.keys.update(dict.fromkeys(keys))
+                self.has_columns = self._columns.suffices(layout) and not self._columns.absent(keys)
+        return self._layouts[keys]
+
+
+def _mended(text: str) -> str:
+    try:
+        text.encode()  # several times quicker than searching
+    except UnicodeEncodeError:
+        return _HALF_PAIR.sub("\ufffd", text)
+    return text
+
+
+def _engine_fields(hit: dict[str, Any]) -> dict[str, str]:
+    fields = hit.get("fields")
+    routing = hit.get("_routing") or (fields.get("_routing") if isinstance(fields, dict) else None)
+    return {
+        "id": cell_text(hit["_id"]),
+        "routing": cell_text(routing) or cell_text(hit["_id"]),
+        "engine_source": exact_json.dumps(hit["_source"]).decode(),
+        "engine_version": f"{hit['_primary_term']}:{hit['_seq_no']}"
+        if "_seq_no" in hit and "_primary_term" in hit
+        else "",
+        "shard": "",  # a field of that name in the source is the user's data, not the engine's
+    }
+
+
+def _flatten(value: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, Any]:
+    flat = {}
+    for key, item in value.items():
+        if isinstance(item, dict) and depth < limits.NESTING:
+            flat.update(_flatten(item, f"{prefix}{key}.", depth + 1))
+        else:
+            _check_depth(item, depth)
+            flat[prefix + key] = item
+    return flat
+
+
+def _check_depth(value: Any, depth: int) -> None:
+    if isinstance(value, dict | list):
+        if depth >= limits.NESTING:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, depth + 1)
