@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 NAMES = (
-    *("placement", "paper", "analysis", "duplicates", "urls", "scale"),
+    *("placement", "paper", "analysis", "duplicates", "urls", "scale", "nights"),
     *("search", "serve", "replay", "sizing", "crawl"),
 )
 

@@ -55,8 +55,11 @@ def detect_format(source: Source, settings: DocumentSettings, alone: bool) -> st
         return settings.format
     if binary := binary_table_format(source):
         return binary
-    if head(source, 16).lstrip().startswith(b"WARC/"):
+    opening = head(source, 512).decode("utf-8-sig", "replace").lstrip()
+    if opening.startswith("WARC/"):
         return "warc"
+    if _MARKUP.match(opening) and source.suffix not in _ASSET_SUFFIXES:
+        return "html"  # most pages end here, as what follows costs a quarter of extracting one
     lines = first_lines(source, settings.encoding)
     if lines is None or source.suffix in _ASSET_SUFFIXES:
         return "warc" if source.suffix == ".warc" else TABLE_SUFFIXES.get(source.suffix, "other")
@@ -69,13 +72,19 @@ def detect_format(source: Source, settings: DocumentSettings, alone: bool) -> st
         return "other"
     if looks_like_json(lines):
         return "index" if re.search(r'"number_of_shards"\s*:', "".join(lines)) else "json"
-    columns = document_columns(settings)
-    header = find_header(lines, columns)
-    known, regular = len(columns.find(header.names)) if header else 0, apparent_header(lines)
-    if source.suffix in _PROSE_SUFFIXES:  # Excel saves tab-separated text as .txt
-        return "csv" if source.suffix == ".txt" and known > 1 and regular else "text"
-    is_table = source.suffix in TABLE_SUFFIXES or known > 1 or (alone and (header or regular))
-    return "csv" if is_table else "text"
+    return "csv" if _is_table(source.suffix, lines, document_columns(settings), alone) else "text"
+
+
+def _is_table(suffix: str, lines: list[str], columns: Columns, alone: bool) -> bool:
+    def known_columns() -> int:
+        header = find_header(lines, columns)
+        return len(columns.find(header.names)) if header else 0
+
+    if suffix in _PROSE_SUFFIXES:  # Excel saves tab-separated text as .txt
+        return suffix == ".txt" and bool(apparent_header(lines)) and known_columns() > 1
+    if suffix in TABLE_SUFFIXES or (known := known_columns()) > 1:
+        return True
+    return alone and bool(known or apparent_header(lines))
 
 
 def read_records(source: Source, format: str, settings: DocumentSettings) -> Rows:

@@ -42,5 +42,7 @@ def read_plain_text(source: Source, encoding: str) -> Records:
 
 def _body(source: Source) -> bytes | None:
     with open_bytes(source) as stream:
-        body = stream.read(limits.LINE + 1)
+        body = stream.read(min(source.size, limits.LINE) + 1)
+        if len(body) > source.size:  # it is packed; asking for the most at once is slow
+            body += stream.read(limits.LINE + 1 - len(body))
     return body if len(body) <= limits.LINE else None

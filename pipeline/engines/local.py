@@ -1,5 +1,6 @@
 """A pool of processes on this machine."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -48,6 +49,7 @@ def _cores() -> int:
 
 
 def _start_worker() -> None:
+    gc.set_threshold(50_000)  # a block's rows are many objects, and none is garbage
     import pyarrow
 
     pyarrow.set_cpu_count(1)

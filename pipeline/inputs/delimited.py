@@ -39,6 +39,8 @@ def apparent_header(lines: Sequence[str]) -> list[str] | None:
     """The first row of what looks like a table of several columns, whatever their names."""
     filled = [line for line in lines[:200] if line.strip()]
     for delimiter in _DELIMITERS[:4]:
+        if 2 * sum(delimiter in line for line in filled) < len(filled):
+            continue
         rows = [_split(line, delimiter) for line in filled]
         for width, count in Counter(map(len, rows)).most_common(1):
             if width > 1 and count >= 0.75 * len(rows):

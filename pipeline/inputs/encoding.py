@@ -20,7 +20,6 @@ _MARKS = {
 }
 _EVIDENCE = 1 << 18
 _HIGH_RUN = re.compile(rb"[\x80-\xff]+")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def detect_encoding(source: Source) -> str:
@@ -41,9 +40,8 @@ def detect_encoding(source: Source) -> str:
 
 def narrow_encoding(data: bytes) -> str:
     """UTF-8, windows-1256 or windows-1252."""
-    text = data.decode("utf-8", "surrogateescape")
-    bad = len(_UNDECODED.findall(text))
-    good = len(text) - len(text.encode("ascii", "ignore")) - bad
+    text = data.decode("utf-8", "ignore")
+    bad, good = len(data) - len(text.encode()), len(text) - len(text.encode("ascii", "ignore"))
     if bad <= 2 * good:
         return "utf-8"
     runs = _HIGH_RUN.findall(data)

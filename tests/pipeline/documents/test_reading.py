@@ -24,6 +24,7 @@ from pipeline.inputs.sources import Source, find_sources
 from pipeline.settings.inputs import DocumentSettings
 from pipeline.tables import read_table
 from tests.fixed_bytes import gzipped, undated
+from tests.pipeline.documents.archives import response, warc
 
 ROWS = [
     {"doc_id": "007", "url": "https://a.example/1", "title": "NA", "text": 'يك، "دو"\nسه, چهار'},
@@ -32,22 +33,6 @@ ROWS = [
 ]
 FRAME = pd.DataFrame(ROWS).rename(columns={"doc_id": "ID", "text": "Body"})
 PAGE = "<html><head><title>خبر</title></head><body><p>متن صفحه اينجا است</p></body></html>"
-
-
-def warc(*records):
-    return b"".join(
-        f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Target-URI: https://a.example/{at}\r\n"
-        f"WARC-Date: 2024-03-01T00:00:00Z\r\nContent-Type: {content_type}\r\n"
-        f"Content-Length: {len(body)}\r\n\r\n".encode()
-        + body
-        + b"\r\n\r\n"
-        for at, (kind, content_type, body) in enumerate(records)
-    )
-
-
-def response(body, status=200, headers="Content-Type: text/html"):
-    head = f"HTTP/1.1 {status} X\r\n{headers}\r\n\r\n".encode()
-    return "response", "application/http; msgtype=response", head + body
 
 
 def saved(write):
