@@ -2,7 +2,7 @@
 
 General detectors guess among a hundred encodings, and often wrongly on a short Persian file.
 Here only a clear sign counts. Anything else is read as UTF-8, so that its rows are rejected
-with a reason. East Asian double-byte encodings can pass for windows-1256, and must be named.
+with a reason.
 """
 
 import codecs
@@ -18,6 +18,8 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+_ARABIC_SCRIPT = "".join(map(chr, range(0x600, 0x700)))
+_PERSIAN = f"{_ARABIC_SCRIPT}\u200c\u200d\u200e\u200f\xa0«»–—…“”‘’•".encode("cp1256", "ignore")
 _EVIDENCE = 1 << 18
 _HIGH_RUN = re.compile(rb"[\x80-\xff]+")
 
@@ -50,7 +52,10 @@ def narrow_encoding(data: bytes) -> str:
         return "cp1252"
     # Alef to qaf lie where Cyrillic and Greek keep their capitals, which running text has few of.
     early_letters = sum(0xC2 <= byte <= 0xDF for byte in high)
-    return "cp1256" if early_letters >= 0.25 * len(high) and len(high) > 2 else "utf-8"
+    # East Asian encodings use the whole range, half of which is signs and French letters here.
+    foreign = len(high.translate(None, _PERSIAN))
+    is_persian = early_letters >= 0.25 * len(high) and foreign <= 0.15 * len(high)
+    return "cp1256" if is_persian and len(high) > 2 else "utf-8"
 
 
 def _unmarked_utf16(start: bytes) -> str | None:
