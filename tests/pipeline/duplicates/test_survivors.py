@@ -64,6 +64,7 @@ def test_short_pages_that_differ_only_in_prices_or_dates_both_stay(near):
     page = random.Random(3).choices(WORDS, k=60)
     endings = [["120", "مهر"], ["130", "مهر"], ["120", "آبان"]]
     assert near([page + ending for ending in endings]) == {}
+    assert near([[*page, "12", "تومان"], [*page, "120", "ریال"]]) == {}
     assert list(near([[*page, "red"], [*page, "blue"]])) == [1]
     assert list(near([page * 3 + ending for ending in endings])) == [1, 2]
 
