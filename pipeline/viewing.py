@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from pipeline.documents.kept import blocks_of
 from pipeline.documents.texts import PLACES, TEXTS
 from pipeline.errors import InputError
+from pipeline.plurals import counted
 from pipeline.tables import parts_of, read_table
 from pipeline.terminal import inert, text_table
 
@@ -31,7 +32,7 @@ def preview(path: Path, rows: int) -> str:
     columns = text_table([[field.name, str(field.type)] for field in schema], left=2)
     shown = [[_brief(value) for value in row] for row in itertools.islice(_rows(path), rows)]
     body = text_table([schema.names, *shown], left=len(schema))
-    return f"{columns}\n\n{body}\n\n{len(shown):,} of {count_rows(path):,} rows"
+    return f"{columns}\n\n{body}\n\n{len(shown):,} of {counted(count_rows(path), 'row')}"
 
 
 def write_csv(path: Path, rows: int | None, file: TextIO) -> None:

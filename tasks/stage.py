@@ -15,6 +15,7 @@ from pipeline.digests import digest_of, folder_digests
 from pipeline.engines import Engine
 from pipeline.files import remove
 from pipeline.inputs.sources import Source
+from pipeline.plurals import counted
 from pipeline.settings import Settings
 from tasks.night import Night
 from tasks.progress import Watched, say
@@ -180,7 +181,9 @@ class Stage(luigi.Task):  # type: ignore[misc]
             remove(self.__dict__.pop("scratch", folder))
             self.night.end_task()
         self.shelf.mark_latest(output)
-        summary = f"{output.rows_in:,} rows in, {output.rows_out:,} out, {output.seconds:.1f} s"
+        summary = (
+            f"{counted(output.rows_in, 'row')} in, {output.rows_out:,} out, {output.seconds:.1f} s"
+        )
         self.report_progress(100, summary)
         say(f"{self.label}: {summary}")
 

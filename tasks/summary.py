@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pipeline.plurals import counted, documents_on
 from pipeline.terminal import text_table
 from tasks.night import Night
 from tasks.stage import Stage
@@ -46,7 +47,7 @@ def summary(night: Night, where: Path, dated: bool = True) -> str:
 
 
 def _placed(facts: Mapping[str, Any], documents: int) -> str:
-    line = f"* {documents:,} documents on {facts['shards']} shards"
+    line = f"* {documents_on(documents, facts['shards'])}"
     changes = f": {facts['new']:,} new, {facts['moved']:,} moved, {facts['deleted']:,} deleted"
     return line + changes * bool(facts["start"]) + "."
 
@@ -82,8 +83,8 @@ def _dropped(night: Night) -> str:
         return sum(out.rows_in - out.rows_out for out in (s(night).result() for s in stages))
 
     return (
-        f"Left out, each with its reason: {lost(CleanLog, NormalizeLog):,} rows of the log, "
-        f"{lost(Documents):,} of the documents, {lost(Dedupe):,} duplicates."
+        f"Left out, each with its reason: {counted(lost(CleanLog, NormalizeLog), 'row')} "
+        f"of the log, {lost(Documents):,} of the documents, {counted(lost(Dedupe), 'duplicate')}."
     )
 
 
@@ -104,7 +105,7 @@ def _held_out(days: Mapping[str, Any]) -> str:
     if days["parts"]:
         log = f"the log's one day, {day}" if day else "the log, which has no times"
         return f"Held out: the last of {training + 1} equal parts of {log}."
-    return f"Held out: {day}, after {training} training {'day' if training == 1 else 'days'}."
+    return f"Held out: {day}, after {counted(training, 'training day')}."
 
 
 def _advance(night: Night, days: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from pipeline.errors import InputError
 from pipeline.inputs.records import Drop
+from pipeline.plurals import counted
 from pipeline.settings.inputs import FileSettings
 
 REJECTED = pa.schema({"source": pa.string(), "row": pa.int64(), "reason": pa.string()})
@@ -37,7 +38,7 @@ def all_rejected(tables: Iterable[pa.Table]) -> pa.Table:
 
 def commonest_reason(drops: pa.Table) -> str:
     reason, count = Counter(drops["reason"].to_pylist()).most_common(1)[0]
-    return f"{reason} ({count:,} {'row' if count == 1 else 'rows'})"
+    return f"{reason} ({counted(count, 'row')})"
 
 
 def refuse_unreadable(name: str, read: int, drops: pa.Table, settings: FileSettings) -> None:

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 
+from pipeline.plurals import counted
 from pipeline.sizing.answers import Answer
 
 _PAGES_SHOWN = 10
@@ -37,7 +38,7 @@ def sentence(model: str, answer: Answer) -> str:
 
 
 def robots(count: int) -> str:
-    return f"{count:,} robot{'' if count == 1 else 's'}"
+    return counted(count, "robot")
 
 
 _SENTENCES: dict[str, Callable[[Answer], str]] = {
@@ -77,7 +78,7 @@ def _schedule_tables(answer: Answer) -> list[str]:
         (f"page {page + 1}", *(each["fetch_rates"][page] for each in answer.values()))
         for page in range(min(pages, _PAGES_SHOWN))
     ]
-    more = f"\n--json lists all {pages:,} pages." if pages > _PAGES_SHOWN else ""
+    more = f"\n--json lists all {counted(pages, 'page')}." if pages > _PAGES_SHOWN else ""
     return [
         _table([("schedule", "freshness", "age"), *means]),
         _table([("fetch rate", *answer), *rates]) + more,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.errors import InputError, import_extra
+from pipeline.plurals import counted
 from pipeline.settings import Settings
 from pipeline.settings.crawl import CrawlSettings
 from tasks.options import add_setting_options, settings_from
@@ -73,12 +74,14 @@ def _settings(args: argparse.Namespace) -> Settings:
 def _in_words(summary: "Summary", folder: Path) -> str:
     visits = ", ".join(f"{count:,} {kind}" for kind, count in summary.visits.items())
     lines = [
-        f"{summary.documents:,} pages in {folder / 'documents.parquet'}",
-        f"{summary.requests:,} requests in {summary.seconds:.1f} s: {visits}",
+        f"{counted(summary.documents, 'page')} in {folder / 'documents.parquet'}",
+        f"{counted(summary.requests, 'request')} in {summary.seconds:.1f} s: {visits}",
     ]
     if summary.skipped:
         lines.append(f"Not in the corpus, as listed in {folder / 'skipped_urls.parquet'}:")
         lines += [f"{count:>9,}  {reason}" for reason, count in summary.skipped.items()]
     if summary.waiting:
-        lines.append(f"{summary.waiting:,} URLs still wait. The same command goes on with them.")
+        lines.append(
+            f"Still waiting: {counted(summary.waiting, 'URL')}. The same command goes on with them."
+        )
     return "\n".join(lines)

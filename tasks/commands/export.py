@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import InputError
 from pipeline.export.targets import TARGETS
+from pipeline.plurals import documents_on
 from tasks.options import add_setting_options, settings_from, store_of
 from tasks.progress import say
 from tasks.store.builds import INTERNAL, Build
@@ -87,7 +88,7 @@ def execute(args: argparse.Namespace) -> None:
     for caution in importlib.import_module(TARGETS[args.engine]).write_files(plan, to, args.engine):
         say(caution)
     store.pin("exported", build)
-    print(f"Build {build.number}: {len(plan.assignment):,} documents on {plan.shards} shards.")
+    print(f"Build {build.number}: {documents_on(len(plan.assignment), plan.shards)}.")
     print(f"Output: {to}")
 
 

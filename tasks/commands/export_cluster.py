@@ -20,6 +20,7 @@ from pipeline.export.opensearch.load import create, is_loaded, load
 from pipeline.export.opensearch.mover import Mover
 from pipeline.export.opensearch.survey import Survey, require_movable, require_start, take_survey
 from pipeline.export.plan import Plan
+from pipeline.plurals import counted, documents_on
 from pipeline.terminal import printable, text_table
 from tasks.progress import say
 from tasks.store.builds import Build
@@ -35,7 +36,7 @@ def dump_index(args: argparse.Namespace, to: Path) -> None:
     with Connection(args.url) as cluster:
         index = Index.open(cluster, args.index_name)
         count = dump(index, to)
-    _tell(f"{index.name}: {count:,} documents on {index.definition.shards} shards.")
+    _tell(f"{index.name}: {documents_on(count, index.definition.shards)}.")
     _tell(f"Output: {to}")
 
 
@@ -89,7 +90,7 @@ def _load(index: Index, old: Index | None, plan: Plan, alias: str | None) -> Non
     rows = zip(map(str, range(plan.shards)), index.layout.values, counts, strict=True)
     cells = [[shard, routing, f"{count:,}"] for shard, routing, count in rows]
     print(text_table([["shard", "routing", "documents"], *cells], left=2))
-    _tell(f"{index.name} holds build {plan.build}: {sum(counts):,} documents, as planned.")
+    _tell(f"{index.name} holds build {plan.build}: {counted(sum(counts), 'document')}, as planned.")
     if alias:
         move_alias(alias, old, index, plan.dumped)
         _tell(f"The alias {alias} is now on {index.name}.")
@@ -122,10 +123,10 @@ def _apply(index: Index, plan: Plan, store: Store, build: Build) -> None:
 
 
 def _report(mover: Mover, after: Survey) -> None:
-    print(f"Moved {mover.moved:,} documents.")
+    print(f"Moved {counted(mover.moved, 'document')}.")
     print(f"Documents by shard: {' '.join(f'{count:,}' for count in after.counts)}")
     if mover.deleted:
-        print(f"{mover.deleted:,} documents were deleted by others meanwhile, and stay deleted.")
+        print(f"Deleted by others meanwhile, and left so: {counted(mover.deleted, 'document')}.")
     if mover.removed:
         _tell(f"{mover.removed:,} outdated copies are saved in {mover.journal.removed}.")
     for move in mover.orphans:
@@ -152,7 +153,7 @@ def _surveyed(index: Index, plan: Plan) -> Survey:
         out, back = survey.leaving[shard], survey.arriving[shard]
         rows.append([str(shard), *(f"{count:,}" for count in (now, out, back, now - out + back))])
     print(text_table(rows))
-    _tell(f"{index.name}, build {plan.build}: {len(survey.moves):,} documents to move.")
+    _tell(f"{index.name}, build {plan.build}: {counted(len(survey.moves), 'document')} to move.")
     notes = {
         "have moved already": survey.done,
         "lose a routing value of your own: a search with it will miss them": (

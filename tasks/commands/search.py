@@ -3,6 +3,7 @@
 import argparse
 import json
 
+from pipeline.plurals import counted
 from pipeline.search.limits import USUAL_PAGE_SIZE, check_request
 from pipeline.terminal import printable
 from tasks.options import add_setting_options, settings_from, store_of
@@ -38,7 +39,7 @@ def execute(args: argparse.Namespace) -> None:
         lines = json.dumps(answer.as_json(), indent=1, ensure_ascii=False).split("\n")
         print("\n".join("".join(map(_json_character, line)) for line in lines))
         return
-    print(f"{answer.total:,} {'result' if answer.total == 1 else 'results'}")
+    print(counted(answer.total, "result"))
     for rank, page in enumerate(answer.results, (args.page - 1) * args.size + 1):
         print(f"\n{rank}. {printable(page.title or page.doc_id)}")
         for line in filter(None, [page.link or page.doc_id, page.snippet]):
