@@ -69,7 +69,7 @@ def as_html_files(table: Path, target: Path) -> None:
 # Pages take so long to extract that a tenth of the size has to do.
 FORMS: dict[str, tuple[float, Callable[[Path, Path], object]]] = {
     "One Parquet file": (1, shutil.copyfile),
-    "158 Parquet files": (1, as_parquet_files),
+    "A Parquet file a row group": (1, as_parquet_files),
     "One JSON Lines file": (1, as_json_lines),
     "One CSV file": (1, as_csv),
     "One WARC file": (0.1, as_warc),

@@ -71,7 +71,7 @@ class BlockWriter:
         if not len(block := self._documents(items, sources)):
             return
         parts, part, place = self._store.put(block, self._name)
-        times = [item.time or None if isinstance(item, Unparsed) else None for item in items]
+        times = [item.time if isinstance(item, Unparsed) else None for item in items]
         entries = with_columns(
             block,
             time=pc.coalesce(pa.array(times, pa.string()).take(block["item"]), block["time"]),
@@ -112,7 +112,9 @@ def _weight(item: Item) -> int:
 def _key(item: Item) -> bytes | None:
     if not isinstance(item, Unparsed):
         return None
-    return xxhash.xxh3_128_digest(item.raw, xxhash.xxh3_64_intdigest(item.context.encode()))
+    # No title has this byte, so no document's digest can pass for a key of this kind.
+    seed = xxhash.xxh3_64_intdigest(b"\xff" + item.context.encode())
+    return xxhash.xxh3_128_digest(item.raw, seed)
 
 
 def _parse(items: Iterable[tuple[int, Item, bytes | None]]) -> tuple[pa.Table, pa.Table]:

@@ -55,10 +55,11 @@ def detect_format(source: Source, settings: DocumentSettings, alone: bool) -> st
         return settings.format
     if binary := binary_table_format(source):
         return binary
-    opening = head(source, 512).decode("utf-8-sig", "replace").lstrip()
-    if opening.startswith("WARC/"):
+    opening = head(source)
+    if opening[:16].lstrip().startswith(b"WARC/"):
         return "warc"
-    if _MARKUP.match(opening) and source.suffix not in _ASSET_SUFFIXES:
+    is_markup = b"\0" not in opening and _MARKUP.match(opening[:512].decode("utf-8-sig", "replace"))
+    if is_markup and source.suffix not in _ASSET_SUFFIXES:
         return "html"  # most pages end here, as what follows costs a quarter of extracting one
     lines = first_lines(source, settings.encoding)
     if lines is None or source.suffix in _ASSET_SUFFIXES:
@@ -93,6 +94,6 @@ def read_records(source: Source, format: str, settings: DocumentSettings) -> Row
     if format in ("other", "index"):
         kind = "an index's settings" if format == "index" else "not a page, a text or a table"
         return iter([Drop(1, f"the file is {kind}", unreadable=False)])
-    if format == "json":
+    if format == "json":  # `read_rows` would parse every line
         return read_json(source, document_columns(settings), settings.encoding)
     return read_rows(source, format, document_columns(settings), settings.encoding, prose=True)

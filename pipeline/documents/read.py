@@ -45,8 +45,8 @@ def read_documents(
     engine: Engine,
 ) -> Documents:
     """Fill the folder `texts` with parts. Only the places depend on what the cache held."""
-    home = cache.folder / digest_of(asdict(replace(settings, max_unreadable=0)))
-    cache.keep_only([home])
+    reading = replace(settings, max_unreadable=0)  # the one setting that changes no row
+    home = cache.folder / digest_of(asdict(reading))
     read, store = Cache(home / "units"), TextStore.open(Cache(home / "texts"))
     whole = set(store.old_parts)
     read.keep_only(entry for entry in read.entries() if whole.issuperset(About.of(entry).parts))
@@ -68,6 +68,7 @@ def read_documents(
             dropped.append(rejected(catalog.filter(losers), reason))
             catalog = catalog.filter(~losers)
     index_file = next((source for source in sources if formats[source.name] == "index"), None)
+    cache.keep_only([home])  # only now, so that a mistyped setting costs nothing
     listed = catalog.drop_columns(["source", "row", *_PLACES])
     return Documents(listed, catalog.select(_PLACES), all_rejected(dropped), index_file)
 

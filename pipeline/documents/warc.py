@@ -55,7 +55,7 @@ def _document(number: int, record: Any) -> Unparsed | Drop:
         return too_large(number)
     url = record.rec_headers.get_header("WARC-Target-URI", "").strip("<>")
     context = (url, content_type, record.rec_type)
-    time = record.rec_headers.get_header("WARC-Date", "")
+    time = record.rec_headers.get_header("WARC-Date")
     return Unparsed(number, body, f"warc {context}", partial(_page, number, body, *context), time)
 
 

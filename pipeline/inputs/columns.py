@@ -57,7 +57,8 @@ class Columns:
 
     def require(self, header: Sequence[str], file: str) -> Layout:
         """As `find`, but stop if an essential or named column is absent, or could be two."""
-        for role, name in self.absent(header):
+        if absent := self.absent(header):
+            role, name = absent[0]
             raise InputError(
                 f"{file} has no column {name!r}, which {self.section}.{role}_column "
                 f"names. Columns found: {_listed(header)}."

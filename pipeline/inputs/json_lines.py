@@ -88,7 +88,7 @@ def _records(line: RawLine, objects: JsonObjects, given_id: str | None) -> list[
 
 def _values(line: RawLine) -> Sequence[_Value | Drop]:
     number, text, ended = line.decoded()
-    if ended and undecoded(text):
+    if undecoded(text) and (ended or text.endswith("}")):  # else it is cut inside a letter
         return [bad_bytes(number)]
     if not text.strip():
         return []

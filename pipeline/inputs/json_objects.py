@@ -20,9 +20,14 @@ class JsonObjects:
 
     def __init__(self, columns: Columns) -> None:
         self.keys: dict[str, None] = {}
-        self.has_columns = False  # whether an object has had all the keys that the file must have
         self._columns = columns
         self._layouts: dict[tuple[str, ...], Layout] = {}
+        self._sufficed, self._absent = False, set(columns.absent([]))
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether the objects so far have had all the keys that the file must have."""
+        return self._sufficed and not self._absent
 
     def record(self, row: int, value: Any, given_id: str | None) -> Record | Drop:
         """`given_id` is from the line before, in a bulk file."""
@@ -51,7 +56,8 @@ class JsonObjects:
             layout = self._layouts[keys] = self._columns.find(keys)
             if not self.has_columns and len(self.keys) < 100 * _KNOWN_SHAPES:
                 self.keys.update(dict.fromkeys(keys))
-                self.has_columns = self._columns.suffices(layout) and not self._columns.absent(keys)
+                self._sufficed |= self._columns.suffices(layout)
+                self._absent &= set(self._columns.absent(keys))
         return self._layouts[keys]
 
 

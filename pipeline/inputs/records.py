@@ -29,7 +29,7 @@ class Unparsed(NamedTuple):
     raw: bytes
     context: str
     parse: Callable[[], Iterable[Record | Drop]]
-    time: str = ""  # for a row that `parse` gives none, as a page's changes with each fetch
+    time: str | None = None  # a document's, kept out of `raw` so that a new fetch is no new row
 
 
 Records = Iterator[Record | Drop]

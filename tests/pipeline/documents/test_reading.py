@@ -147,6 +147,17 @@ def test_a_folder_of_pages_and_texts(read):
     assert skipped["source"] == "logo.png"
 
 
+def test_a_page_whose_download_left_zeros_is_listed(read):
+    documents, [lost] = read({"a.html": PAGE, "z.html": b"<html><title>x" + bytes(4000)})
+    assert (len(documents), lost["source"]) == (1, "z.html")
+
+
+@pytest.mark.parametrize(("last", "reason"), [(b'\xd9"}', "bytes that"), (b"\xd9", "unfinished")])
+def test_a_bad_byte_in_a_last_line_with_no_end(read, last, reason):
+    documents, [lost] = read(lines(*ROWS).encode() + b'{"text": "' + last, encoding="utf-8")
+    assert (len(documents), reason in lost["reason"]) == (3, True)
+
+
 def test_a_text_that_holds_a_small_table_is_still_one_document(read):
     text = (
         "The options:\n\n| Name | Description |\n|---|---|\n| host | the server |\n\nThat is all."

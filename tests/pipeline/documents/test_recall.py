@@ -101,6 +101,26 @@ def test_a_line_is_parsed_again_under_other_settings(tmp_path):
     assert night(tmp_path, files, text_column=("title",)) >= 20
 
 
+def test_a_mistyped_setting_leaves_the_cache(tmp_path):
+    files = {"docs": lines(made_up_documents(20))}
+    night(tmp_path, files)
+    night(tmp_path, files, text_column=("txet",))
+    assert night(tmp_path, files) == 0
+
+
+def test_named_columns_may_lie_in_different_lines(tmp_path):
+    rows = [{"id": at, "ab"[at % 2]: "tea"} for at in range(20)]
+    night(tmp_path, {"docs": lines(rows)}, text_column=("a", "b"))
+    assert night(tmp_path, {"docs": lines(rows[:-1])}, text_column=("a", "b")) == 2
+
+
+def test_a_text_that_quotes_a_line_is_not_taken_for_it(tmp_path):
+    line = {"id": "line", "text": "tea"}
+    table = pd.DataFrame([{"id": "quote", "title": "json None", "text": json.dumps(line)}])
+    night(tmp_path, {"docs": table.to_parquet()})
+    assert night(tmp_path, {"docs": lines([line])}) == 2
+
+
 LINES = [
     *(b'{"id": "d%d", "text": "tea %d"}' % (at // 2, at) for at in range(8)),
     *(b'{"index": {"_id": "bulk%d"}}' % at for at in range(2)),
