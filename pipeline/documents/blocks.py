@@ -31,12 +31,16 @@ _ROW_COST = 200  # bytes, so that empty and dropped rows fill a block too
 class BlockWriter:
     """Blocks are cut by what the files hold, and never by what the store does.
 
+    Of every `turns` blocks, it writes the one at `turn`.
     The catalog numbers its parts as `parts` lists them. No other writer may have the same `name`.
     """
 
-    def __init__(self, store: TextStore, block_bytes: int, name: str) -> None:
+    def __init__(
+        self, store: TextStore, block_bytes: int, name: str, turn: int, turns: int
+    ) -> None:
         self.parts: list[str] = []
         self._store, self._block_bytes, self._name = store, block_bytes, name
+        self._turn, self._turns, self._number = turn, turns, 0
         self._items: list[Item] = []
         self._sources: list[str] = []  # item for item
         self._bytes = 0
@@ -49,11 +53,11 @@ class BlockWriter:
             self._sources.append(source)
             self._bytes += _weight(item)
             if self._bytes >= 0.9 * self._block_bytes:
-                self._write()
+                self._end_block()
 
     def close(self) -> tuple[pa.Table, pa.Table]:
         """The catalog, with its times still as text, and the dropped rows."""
-        self._write()
+        self._end_block()
         catalog = pa.concat_tables([_CATALOG.empty_table(), *self._catalog])
         return catalog, pa.concat_tables(self._drops)
 
@@ -65,9 +69,13 @@ class BlockWriter:
             else:
                 yield item
 
-    def _write(self) -> None:
-        items, sources = self._items, pa.array(self._sources, pa.string())
+    def _end_block(self) -> None:
+        if self._number % self._turns == self._turn:
+            self._write(self._items, pa.array(self._sources, pa.string()))
         self._items, self._sources, self._bytes = [], [], 0
+        self._number += 1
+
+    def _write(self, items: list[Item], sources: pa.Array) -> None:
         if not len(block := self._documents(items, sources)):
             return
         parts, part, place = self._store.put(block, self._name)
@@ -76,7 +84,7 @@ class BlockWriter:
             block,
             time=pc.coalesce(pa.array(times, pa.string()).take(block["item"]), block["time"]),
             source=sources.take(block["item"]),
-            block=np.full(len(block), len(self._catalog), np.int32),
+            block=np.full(len(block), self._number, np.int32),
             part=part + np.int32(len(self.parts)),
             place=place,
         )

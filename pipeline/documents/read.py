@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from pipeline.arrays import Array
 from pipeline.cache import Cache
 from pipeline.digests import digest_of
-from pipeline.documents.formats import document_columns
 from pipeline.documents.joining import join_units
 from pipeline.documents.texts import TextStore
 from pipeline.documents.units import About, UnitReader
@@ -51,9 +50,9 @@ def read_documents(
     whole = set(store.old_parts)
     read.keep_only(entry for entry in read.entries() if whole.issuperset(About.of(entry).parts))
     reader = UnitReader(settings, block_bytes, read, store, alone=len(sources) == 1)
-    units = reader.plan(sources)
+    units = reader.plan(sources, engine.workers)
     entries = list(engine.map(reader, units))
-    catalog, drops, formats, parts = join_units(units, entries, document_columns(settings))
+    catalog, drops, formats, parts = join_units(units, entries, settings)
     read.keep_only(entries)
     store.cache.keep_only(store.path(part).parent for part in parts)
     for number, part in enumerate(parts):

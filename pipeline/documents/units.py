@@ -1,4 +1,4 @@
-"""The unit of reading: a large file, a slice of one, some of its row groups, or small files."""
+"""The unit of reading: a large file, a share of one, or some small files."""
 
 import json
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.cache import Cache
 from pipeline.digests import digest_of
@@ -18,19 +19,26 @@ from pipeline.inputs.json_objects import JsonObjects
 from pipeline.inputs.json_slices import json_slices
 from pipeline.inputs.parquet import open_parquet, read_batches
 from pipeline.inputs.sources import Source
-from pipeline.inputs.times import parse_times
+from pipeline.inputs.times import needs_order, parse_times
 from pipeline.settings.inputs import DocumentSettings
 from pipeline.tables import with_columns, write_table
 
 _BLOCKS_A_UNIT = 4
 _SMALL_FILE = 1 << 20
 _FILES_A_UNIT = 256
+_MOST_TURNS = 8  # each goes through the whole file, so more would gain little
 
 
 @dataclass(frozen=True)
 class Unit:
+    """A file is cut between row groups or into slices. If it cannot be, several units take turns:
+    each goes through the whole file, and parses and stores only its own blocks.
+    """
+
     sources: tuple[Source, ...]
     groups: tuple[int, ...] | None = None
+    turn: int = 0
+    turns: int = 1
 
 
 @dataclass(frozen=True)
@@ -54,10 +62,11 @@ class UnitReader:
     store: TextStore
     alone: bool  # whether there is one source in all
 
-    def plan(self, sources: Sequence[Source]) -> list[Unit]:
+    def plan(self, sources: Sequence[Source], workers: int) -> list[Unit]:
         """Units in input order. A new small file changes its own unit, and not those after."""
         units: list[Unit] = []
         small: list[Source] = []
+        bytes_a_turn = max(sum(source.size for source in sources) / workers, self.block_bytes)
         for source in sources:
             is_small = source.size < min(_SMALL_FILE, self.block_bytes) and not self.alone
             small += [source] * is_small
@@ -65,21 +74,25 @@ class UnitReader:
                 units.append(Unit(tuple(small)))
                 small = []
             if not is_small:
+                turns = min(max(1, round(source.size / bytes_a_turn)), _MOST_TURNS)
                 with source.unchanged():
-                    units += self._split(source)
+                    units += self._split(source, turns)
         return units + [Unit(tuple(small))] * bool(small)
 
     def __call__(self, unit: Unit) -> Path:
         """A cache entry with the unit's `catalog` and `drops`, and what is known `about` it."""
         files = [(source.name, source.digest, source.span) for source in unit.sources]
-        key = [files, unit.groups, self.block_bytes, self.alone]
+        key = [files, unit.groups, unit.turn, unit.turns, self.block_bytes, self.alone]
         return self.cache.entry(key, lambda folder: self._read(unit, digest_of(key), folder))
 
-    def _split(self, source: Source) -> list[Unit]:
+    def _split(self, source: Source, turns: int) -> list[Unit]:
         format = detect_format(source, self.settings, self.alone)
         if format == "json":
             slices = json_slices(source, self.settings.encoding, _BLOCKS_A_UNIT * self.block_bytes)
-            return [Unit((piece,)) for piece in slices]
+            if len(slices) > 1:
+                return [Unit((piece,)) for piece in slices]
+        if format in ("json", "csv", "warc"):
+            return [Unit((source,), None, turn, turns) for turn in range(turns)]
         if format != "parquet":
             return [Unit((source,))]
         runs: list[list[int]] = [[]]
@@ -93,7 +106,7 @@ class UnitReader:
         return [Unit((source,), tuple(run)) for run in runs]
 
     def _read(self, unit: Unit, key: str, folder: Path) -> None:
-        writer = BlockWriter(self.store, self.block_bytes, key)
+        writer = BlockWriter(self.store, self.block_bytes, key, unit.turn, unit.turns)
         columns, formats = document_columns(self.settings), {}
         objects = JsonObjects(columns)
         for source in unit.sources:
@@ -108,12 +121,16 @@ class UnitReader:
                 else:
                     writer.add(source.name, read_records(source, format, self.settings))
         catalog, dropped = writer.close()
-        catalog = with_columns(catalog, time=self._times(catalog, unit))
+        texts, name = catalog["time"], unit.sources[0].name
+        doubtful = pc.and_(needs_order(texts), not self.settings.date_order)
+        times = document_times(pc.if_else(doubtful, None, texts), self.settings, name)
+        catalog = with_columns(catalog, time=times, doubtful_time=pc.if_else(doubtful, texts, None))
         write_table(catalog, folder / "catalog", "none")
         write_table(dropped, folder / "drops")
         write_json(folder / "about", asdict(About(formats, writer.parts, list(objects.keys))))
 
-    def _times(self, catalog: pa.Table, unit: Unit) -> pa.Array:
-        """A time only ranks duplicates, so an unreadable one is none, and costs no row."""
-        texts, name = catalog["time"].combine_chunks(), unit.sources[0].name
-        return parse_times(texts, "UTC", self.settings.date_order, name, "documents").instants
+
+def document_times(texts: pa.ChunkedArray, settings: DocumentSettings, file: str) -> pa.Array:
+    """A time only ranks duplicates, so an unreadable one is none, and costs no row."""
+    filled = texts.fill_null("").combine_chunks()
+    return parse_times(filled, "UTC", settings.date_order, file, "documents").instants

@@ -10,6 +10,7 @@ import jdatetime
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.arrays import Array
 from pipeline.errors import InputError
@@ -76,6 +77,11 @@ def parse_times(texts: pa.Array, zone: str, order: str | None, where: str, secti
     bad = np.array([reason is not None for reason in reasons], bool)
     instants = pa.array(micros, mask=bad).cast(TIME)
     return Times(instants.take(encoded.indices), pa.array(reasons, "string").take(encoded.indices))
+
+
+def needs_order(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Which texts may start with a day or a month. The others read alike in any order."""
+    return pc.match_substring_regex(texts, r"^\PN*\pN\p{Cf}*\pN?\p{Cf}*[-/.٫]")
 
 
 def local_micros(instants: pa.ChunkedArray, zone: str) -> Array:

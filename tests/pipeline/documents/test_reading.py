@@ -3,6 +3,8 @@ import json
 import random
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
 
 import pandas as pd
 import pyarrow as pa
@@ -12,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.cache import Cache
+from pipeline.documents import joining
 from pipeline.documents.formats import document_columns
 from pipeline.documents.kept import write_kept
 from pipeline.documents.read import read_documents
-from pipeline.engines.local import LocalEngine
 from pipeline.errors import InputError
 from pipeline.inputs import limits
 from pipeline.inputs.json_slices import json_slices
@@ -59,11 +61,18 @@ ARCHIVE = warc(
 )
 
 
+class InTurns(NamedTuple):
+    """An engine that is planned for as several workers, and runs their jobs here."""
+
+    workers: int
+    map = staticmethod(map)
+
+
 @pytest.fixture
 def read(tmp_path):
     """The documents and the rejected rows of one file's content, of files by name, or of a path."""
 
-    def read(content, block=100, **settings):
+    def read(content, block=100, workers=1, **settings):
         home = Path(tempfile.mkdtemp(dir=tmp_path))
         path = content if isinstance(content, Path) else home / "in"
         if path is not content:
@@ -72,7 +81,7 @@ def read(tmp_path):
             ).items():
                 (path / name).parent.mkdir(parents=True, exist_ok=True)
                 (path / name).write_bytes(data.encode() if isinstance(data, str) else data)
-        engine, sources = LocalEngine(1), find_sources(str(path))
+        engine, sources = InTurns(workers), find_sources(str(path))
         settings, texts, cache = DocumentSettings(**settings), home / "texts", Cache(home / "c")
         found = read_documents(sources, settings, texts, block, cache, engine)
         write_kept(found.catalog, found.places, texts, home / "kept", engine)
@@ -267,6 +276,32 @@ def test_a_large_json_file_is_read_in_slices_and_as_if_whole(read, tmp_path, see
     path.write_bytes(messy_json(seed).encode())
     assert len(json_slices(Source.of(path), "utf-8", 400)) > 10
     assert read(path, 100, max_unreadable=1) == read(path, 10**6, max_unreadable=1)
+
+
+UNCUTTABLE = {
+    "json": gzipped(messy_json(0).encode()),
+    "csv": b"id,text\n"
+    + b"".join(b'%d,"a\nb"\n%d,"stray\nno,no,no\n' % (at, -at) for at in range(50)),
+    "warc": ARCHIVE * 9,
+}
+
+
+@pytest.mark.parametrize("form", UNCUTTABLE)
+def test_workers_that_take_turns_in_a_file_read_as_one_does(read, form):
+    files = {"a.html": PAGE, "large": UNCUTTABLE[form], "z.html": PAGE}
+    with mock.patch.object(joining, "_interleaved", wraps=joining._interleaved) as interleaved:
+        shared = read(files, 300, workers=3, max_unreadable=1)
+    assert interleaved.call_count == 1
+    assert shared == read(files, 300, max_unreadable=1)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzipped])
+def test_one_date_tells_day_from_month_in_every_piece_of_a_file(read, pack):
+    rows = [{"id": at, "text": "tea", "date": "۰۳/۰۴/۲۰۲۴"} for at in range(99)]
+    documents, _ = read(pack(lines(*rows, {"text": "a", "date": "13/04/2024"}).encode()), workers=3)
+    assert {row["time"].month for row in documents} == {4}
+    with pytest.raises(InputError, match=r"documents\.date_order"):
+        read(pack(lines(*rows).encode()), workers=3)
 
 
 def test_slices_are_judged_together_for_their_columns(read):
