@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import InputError
 from pipeline.export.targets import TARGETS
-from pipeline.plurals import documents_on
+from pipeline.plurals import counted, documents_on
 from tasks.options import add_setting_options, settings_from, store_of
 from tasks.progress import say
 from tasks.store.builds import INTERNAL, Build
@@ -130,7 +130,7 @@ def _plan_of(build: Build, index_file: str) -> "Plan":
     rows = build.manifest["stages"]["documents"]["rows_in"] - bool(read["index_layout"])
     if plan.dumped and (dropped := rows - len(plan.assignment)):
         say(
-            f"{dropped:,} rows of the dump are not in the plan, and a new index would lack them. "
+            f"The plan leaves out {counted(dropped, 'row')} of the dump, and so would a new index. "
             "See `tarazu show rejected` and `tarazu show duplicates`."
         )
     return plan

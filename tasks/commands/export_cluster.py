@@ -101,7 +101,8 @@ def _load(index: Index, old: Index | None, plan: Plan, alias: str | None) -> Non
 
 def _preview(index: Index, plan: Plan, journal: Journal) -> None:
     if unfinished := journal.read():
-        say(f"An earlier run left {len(unfinished):,} moves open. --apply finishes those first.")
+        left = counted(len(unfinished), "move")
+        say(f"An earlier run left {left} open. --apply starts there.")
     survey = _surveyed(index, plan)
     print("Nothing was changed." + " To make these moves, add --apply." * bool(survey.moves))
 
@@ -139,7 +140,7 @@ def _report(mover: Mover, after: Survey) -> None:
         for doc_id, reason in list(left.items())[:_LISTED]:
             say(printable(f"{doc_id}: {reason}."))
         raise TarazuError(
-            f"{len(left):,} moves are not finished, and none of those documents is lost. Put "
+            f"{counted(len(left), 'move')} did not finish, and no document is lost. Put "
             "right what is listed above, and run the same command again."
         )
 

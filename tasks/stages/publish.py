@@ -9,6 +9,7 @@ from typing import Any
 from pipeline.digests import digest_of, folder_digests
 from pipeline.errors import InputError
 from pipeline.files import link, remove, write_json
+from pipeline.plurals import counted
 from tasks.history import Remembering
 from tasks.stage import Stage, graph
 from tasks.stages.dedupe import Dedupe
@@ -80,8 +81,9 @@ class Publish(Candidate):
         now = self.upstream(Dedupe).rows_out
         if last and now < least * (before := last.manifest["stages"][Dedupe.name]["rows_out"]):
             raise InputError(
-                f"Tonight's corpus has {now:,} documents and the last build had {before:,}, so "
-                "nothing was published. If that is right, add --set build.min_corpus_share=0."
+                f"Tonight's corpus has {counted(now, 'document')} and the last build had "
+                f"{before:,}, so nothing was published. If that is right, add "
+                "--set build.min_corpus_share=0."
             )
 
     def _gather(self, folder: Path) -> None:

@@ -11,6 +11,7 @@ from pipeline.export.opensearch.connection import Connection, RefusedError
 from pipeline.export.opensearch.definition import HIDES_VECTORS, Definition, Json
 from pipeline.export.opensearch.layout import Layout
 from pipeline.placement.routing import default_routing_shards
+from pipeline.plurals import counted
 
 _NO_NAME = re.compile(r'^([-_+]|\.{0,2}$)|[\\/*?"<>|,#:\s]')
 # A wrong formula passes a probe half the time at worst, and so all of them once in 16 million.
@@ -108,7 +109,8 @@ class Index:
                 scroll = {"scroll_id": reply["_scroll_id"]}
                 reply = self.cluster.ask("POST", "_search", "scroll", body=scroll, scroll="10m")
             if owed:
-                raise TarazuError(f"Reading {self.name} ended {owed:,} documents short. Try again.")
+                short = counted(owed, "document")
+                raise TarazuError(f"Reading {self.name} ended {short} short. Try again.")
         finally:
             with suppress(TarazuError):  # it expires by itself
                 self.cluster.ask("DELETE", "_search", "scroll", body=scroll)

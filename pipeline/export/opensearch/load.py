@@ -13,6 +13,7 @@ from pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Js
 from pipeline.export.opensearch.files import NO_MAPPINGS
 from pipeline.export.opensearch.index import Index, some
 from pipeline.export.plan import Plan
+from pipeline.plurals import counted
 from pipeline.tables import numbers
 
 FORMAT_VERSION = 1
@@ -122,7 +123,7 @@ def _confirmed_counts(index: Index, plan: Plan) -> list[int]:
     for shard, (count, wanted) in enumerate(zip(counts, planned, strict=True)):
         if count != wanted:
             raise TarazuError(
-                f"Shard {shard} of {index.name} has {count:,} documents, and the plan gives it "
-                f"{wanted:,}. Something else has written to it. No alias was moved."
+                f"Shard {shard} of {index.name} has {counted(count, 'document')}, and the plan "
+                f"gives it {wanted:,}. Something else has written to it. No alias was moved."
             )
     return counts

@@ -9,6 +9,7 @@ from pipeline.export.opensearch.index import Index, routing_of, some
 from pipeline.export.opensearch.journal import Move
 from pipeline.export.opensearch.layout import PREFIX
 from pipeline.export.plan import Plan
+from pipeline.plurals import counted
 
 # A live index gains and loses documents. Past this share, the plan is for some other index.
 _MAX_CHURN = 0.1
@@ -41,8 +42,8 @@ def require_movable(index: Index, plan: Plan) -> None:
         )
     if definition.shards != plan.shards:
         raise InputError(
-            f"{index.name} has {definition.shards} shards and the plan has {plan.shards}. Moves "
-            "cannot change that: load a new index by leaving out --moves."
+            f"{index.name} has {counted(definition.shards, 'shard')} and the plan has "
+            f"{plan.shards}. Moves cannot change that: load a new index by leaving out --moves."
         )
     definition.require_whole_source()
     definition.require_free_routing()
@@ -83,7 +84,7 @@ def take_survey(index: Index, plan: Plan) -> Survey:
 def require_start(survey: Survey, index: Index, plan: Plan) -> None:
     """Refuse an index that is neither where the plan started from nor on its way from there."""
     if survey.strays:
-        why = f"{len(survey.strays):,} documents are on other shards ({some(survey.strays)})"
+        why = f"it has {counted(len(survey.strays), 'document')} elsewhere ({some(survey.strays)})"
     elif survey.missing > _MAX_CHURN * len(plan.assignment):
         why = f"it lacks {survey.missing:,} of the plan's {len(plan.assignment):,} documents"
     else:
