@@ -59,7 +59,8 @@ class BlockWriter:
         """The catalog, with its times still as text, and the dropped rows."""
         self._end_block()
         catalog = pa.concat_tables([_CATALOG.empty_table(), *self._catalog])
-        return catalog, pa.concat_tables(self._drops)
+        # In one chunk, since Arrow compiles a pattern again for each chunk that it searches.
+        return catalog.combine_chunks(), pa.concat_tables(self._drops)
 
     def _cut(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:

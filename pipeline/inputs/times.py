@@ -79,10 +79,9 @@ def parse_times(texts: pa.Array, zone: str, order: str | None, where: str, secti
     return Times(instants.take(encoded.indices), pa.array(reasons, "string").take(encoded.indices))
 
 
-def needs_order(texts: pa.ChunkedArray) -> pa.Array:
+def needs_order(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """Which texts may start with a day or a month. The others read alike in any order."""
-    whole = texts.combine_chunks()  # Arrow would compile the pattern again for each chunk
-    return pc.match_substring_regex(whole, r"^\PN*\pN\p{Cf}*\pN?\p{Cf}*[-/.٫]")
+    return pc.match_substring_regex(texts, r"^\PN*\pN\p{Cf}*\pN?\p{Cf}*[-/.٫]")
 
 
 def local_micros(instants: pa.ChunkedArray, zone: str) -> Array:
