@@ -129,7 +129,7 @@ def _report(mover: Mover, after: Survey) -> None:
     if mover.deleted:
         print(f"Deleted by others meanwhile, and left so: {counted(mover.deleted, 'document')}.")
     if mover.removed:
-        _tell(f"{mover.removed:,} outdated copies are saved in {mover.journal.removed}.")
+        _tell(f"Outdated copies saved in {mover.journal.removed}: {mover.removed:,}.")
     for move in mover.orphans:
         say(
             f"{move.doc_id!r} was deleted under its old routing by someone else, after it had been "
@@ -140,8 +140,8 @@ def _report(mover: Mover, after: Survey) -> None:
         for doc_id, reason in list(left.items())[:_LISTED]:
             say(printable(f"{doc_id}: {reason}."))
         raise TarazuError(
-            f"{counted(len(left), 'move')} did not finish, and no document is lost. Put "
-            "right what is listed above, and run the same command again."
+            f"{counted(len(left), 'move')} did not finish. An unfinished move loses no document. "
+            "Put right what is listed above, and run the same command again."
         )
 
 
