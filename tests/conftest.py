@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from tests.workspace import Workspace
 
 OPTIONAL = ("install", "opensearch", "spark")
+RELEASES = sorted(Path(__file__).parent.glob("releases/*.tar.xz"))
 
 # Property tests are seeded, and never judged by the clock. `--hypothesis-profile explore` tries
 # many new examples instead.
@@ -47,6 +49,14 @@ def work(tmp_path, capsys, monkeypatch):
 def small(work):
     """A folder with a small made-up English corpus and log, ready for `small.run()`."""
     work.write_sample()
+    return work
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name.partition(".")[0])
+def released(request, work):
+    """A folder with what a release stored, as releases/freeze.py lists it."""
+    with tarfile.open(request.param) as archive:
+        archive.extractall(work.path, filter="data")
     return work
 
 

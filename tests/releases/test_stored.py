@@ -1,0 +1,70 @@
+"""What each release stored opens whole, and the work goes on from it."""
+
+import json
+
+import pandas as pd
+
+from tests.releases.site import PAGES, URL, sample_site
+
+NIGHT = ("run", "--docs", "docs.jsonl", "--log", "log.csv", "--out", "out", "--workers", 1)
+
+
+def totals_differ(work, build):
+    """The searches whose total is not the one that the release gave."""
+    recorded = json.loads((work.path / "totals.json").read_text())[str(build)]
+    assert min(recorded.values()) > 0
+    return [
+        query
+        for query, total in recorded.items()
+        if json.loads(work.tarazu("search", query, "--out", "out", "--json").out)["total"] != total
+    ]
+
+
+def test_every_table_of_a_build_opens(released):
+    for name in released.tables():
+        assert f" of {len(released.table(name)):,} row" in (
+            released.tarazu("show", name, "--out", "out").out
+        )
+    assert "damaged" not in released.tarazu("builds", "--out", "out").out
+    assert released.tarazu("show", "documents", "--latest", "--out", "out").out.count("news-") > 19
+    released.tarazu("export", "opensearch", "--out", "out", "--to", "files")
+    routing = pd.read_parquet("files/routing.parquet").set_index("doc_id")
+    assert routing.shard.to_dict() == released.assignment()
+
+
+def test_search_gives_the_same_totals_before_and_after_a_rollback(released):
+    assert not totals_differ(released, 2)
+    released.tarazu("rollback", "--out", "out")
+    assert released.manifest()["build"] == 1
+    assert not totals_differ(released, 1)
+
+
+def test_the_same_night_again_and_the_next_one_move_nothing(released):
+    before = released.assignment()
+    released.tarazu(*NIGHT, "--index")
+    assert released.assignment() == before
+    assert not totals_differ(released, 2)
+
+    with (released.path / "docs.jsonl").open("a") as file:
+        file.write('{"id": "late", "text": "خبر تازه"}\n')
+    released.tarazu(*NIGHT, "--index")
+    assert released.assignment().items() > before.items()
+    assert released.table("moves").doc_id.tolist() == ["late"]
+
+
+def test_a_night_after_a_rollback_starts_from_that_build(released):
+    released.tarazu("rollback", "--out", "out")
+    first = released.assignment()
+    released.tarazu(*NIGHT)
+    assert released.manifest()["parent"] == 1
+    assert all(first.get(doc_id, at) == at for doc_id, at in released.assignment().items())
+
+
+def test_the_crawl_resumes_and_fetches_only_what_was_waiting(released):
+    before = pd.read_parquet("crawl/documents.parquet")
+    never_due = ("--set", "crawl.revisit_days=36500", "--set", "crawl.max_revisit_days=36500")
+    with sample_site(released.path / "docs.jsonl") as site:
+        released.tarazu("crawl", URL, "--out", "crawl", "--delay", 0, *never_due)
+    after = pd.read_parquet("crawl/documents.parquet")
+    assert len(after) == PAGES == len(before) + site.fetched().total()
+    assert len(before.merge(after)) == len(before) == 12
