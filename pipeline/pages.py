@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.page_encoding import decode_page
 from pipeline.page_nesting import TOO_DEEP, flatten, would_stall_parser
-from pipeline.urls.key import web_url
+from pipeline.urls.key import page_url, web_url
 
 if TYPE_CHECKING:
     from resiliparse.parse.html import DocumentNode, HTMLTree
@@ -46,7 +46,7 @@ def extract_page(body: bytes, url: str | None = None, content_type: str | None =
     return Page(
         title=_title(tree, document),
         text=_text(tree, document),
-        canonical_url=web_url(canonical[0], base) if canonical else None,
+        canonical_url=page_url(canonical[0], base) if canonical else None,
         links=_links(document, base),
         noindex=noindex,
         nofollow=nofollow,

@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from pipeline.crawl.fetch import open_session
 from pipeline.crawl.fleet import choose_fleet
 from pipeline.crawl.frontier import Frontier, Trail
 from pipeline.crawl.history import History
+from pipeline.crawl.outages import Outages
 from pipeline.crawl.parser import Parser
 from pipeline.crawl.popularity import read_popularity
 from pipeline.crawl.robots import Robots
@@ -35,7 +37,8 @@ class Summary:
     documents: int
     visits: dict[str, int]  # of this crawl, by what came of them
     skipped: dict[str, int]  # known URLs that are not in the corpus, by reason
-    hosts_left: dict[str, str]
+    hosts_left: dict[str, str]  # for a later crawl, with the reason
+    hosts_down: list[str]  # those of them whose answers were undone
     waiting: int
     requests: int
     seconds: float
@@ -65,8 +68,12 @@ def crawl(
     popularity = read_popularity(settings.crawl.popularity, settings.urls)
     home.mkdir(parents=True, exist_ok=True)
     with state.open_state(home) as db:
-        began, started = state.begin_night(db, clock()), time.perf_counter()
+        now, started = clock(), time.perf_counter()
+        began = state.begin_night(db, now)
         frontier, history = Frontier(db, settings, scope, popularity), History(db, clock)
+        outages = Outages(db, frontier, settings.crawl.outage_days)
+        if began == now:  # an earlier night's crawl may have been killed before it judged
+            outages.judge(now, Counter())
         for url in scope.start_urls:
             frontier.add(url, Trail(), sitemap=url.endswith((".xml", ".xml.gz")))
         frontier.review()
@@ -76,13 +83,14 @@ def crawl(
         db.commit()
 
         fleet = choose_fleet(settings, _measured_rates(db, settings))
-        parser = Parser(db, frontier, history, began, settings.crawl.max_redirects)
+        parser = Parser(db, frontier, history, outages, began, settings.crawl.max_redirects)
         robots = Robots(db, settings, scope, frontier, history, parser, fleet, clock)
         asyncio.run(_run(robots, settings, scope, resolver, say))
+        down = outages.judge(clock(), history.counts)
         revisits.forget_old_visits(db)
         db.commit()
 
-        left = {host.name: host.left for host in robots.hosts.values() if host.left}
+        left = {host.name: host.left for host in robots.hosts.values() if host.left} | down
         limit = f"crawl.max_{'seconds' if robots.out_of_time else 'pages'} was reached"
         plan = revisits.plan_revisits(db, settings.crawl)
         corpus.write_revisits(db, plan, out / "revisits.parquet")
@@ -95,6 +103,7 @@ def crawl(
             visits={kind: history.counts[kind] for kind in History.KINDS},
             skipped=corpus.write_skipped(db, out / "skipped_urls.parquet", left, limit),
             hosts_left=left,
+            hosts_down=list(down),
             waiting=db.execute("SELECT count(*) FROM urls WHERE pending").fetchone()[0],
             requests=robots.requests,
             seconds=round(time.perf_counter() - started, 3),

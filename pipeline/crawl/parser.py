@@ -10,11 +10,13 @@ from xxhash import xxh3_128_digest
 from pipeline.crawl.fetch import NOT_HTML, Reply
 from pipeline.crawl.frontier import Frontier, Trail, Visit
 from pipeline.crawl.history import History
+from pipeline.crawl.outages import Outages
 from pipeline.crawl.sitemaps import read_sitemap
 from pipeline.crawl.state import seen_elsewhere
 from pipeline.pages import ROBOT_NAME, Page, extract_page, robot_directives
+from pipeline.urls.key import web_url
 
-_GONE = (404, 410, 451)
+_GONE_FOR_GOOD = (410, 451)  # unlike 404, no server says these by mistake
 _ADDRESSED = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)", re.IGNORECASE)
 
 
@@ -24,30 +26,38 @@ class Parser:
         db: sqlite3.Connection,
         frontier: Frontier,
         history: History,
+        outages: Outages,
         night_began: float,
         max_redirects: int,
     ) -> None:
-        self._db, self._frontier, self._history = db, frontier, history
+        self._db, self._frontier, self._history, self._outages = db, frontier, history, outages
         self._night_began, self._max_redirects = night_began, max_redirects
         self._respellings: Counter[int] = Counter()
 
     def serve(self, visit: Visit, reply: Reply) -> None:
         if reply.redirects:
-            self._redirect(visit, reply.location())
+            self._redirect(visit, reply.status, reply.location())
         elif reply.status == 304 and _header_directives(reply)[0]:
             self._history.no_page(visit, "noindex")
         elif reply.status == 304 and visit.digest:
+            self._outages.unchanged(visit)
             self._history.not_modified(visit)
-        elif reply.status in _GONE or reply.fault == NOT_HTML:
+        elif reply.status in _GONE_FOR_GOOD:
             self._history.no_page(visit, reply.reason)
+        elif reply.status == 404 or reply.fault == NOT_HTML:
+            self._no_page(visit, reply.reason)
         elif reply.fault or not reply.ok:
             self._history.failed(visit, reply.reason)
         elif visit.sitemap:
             self._sitemap(visit, reply)
         elif "Content-Type" not in reply.headers and not _starts_as_markup(reply.body):
-            self._history.no_page(visit, NOT_HTML)
+            self._no_page(visit, NOT_HTML)
         else:
             self._page(visit, reply)
+
+    def _no_page(self, visit: Visit, reason: str) -> None:
+        self._outages.no_page(visit, reason)
+        self._history.no_page(visit, reason)
 
     def _page(self, visit: Visit, reply: Reply) -> None:
         started = time.perf_counter()
@@ -57,6 +67,7 @@ class Parser:
         if not (nofollow or page.nofollow):
             self._follow(visit, page, is_copy=seen_elsewhere(self._db, digest, visit.id))
         empty = None if page.text or page.title else "no text"
+        self._outages.page(visit, page, digest)
         self._history.read(
             visit, reply, page, digest, "noindex" if noindex or page.noindex else empty
         )
@@ -64,7 +75,8 @@ class Parser:
 
     def _follow(self, visit: Visit, page: Page, is_copy: bool) -> None:
         frontier, here, first = self._frontier, self._frontier.trail(visit.id), not visit.digest
-        links = [*page.links, page.canonical_url] if page.canonical_url else page.links
+        canonical = web_url(page.canonical_url or "")
+        links = [*page.links, canonical] if canonical else page.links
         new_links = [link for link in links if frontier.is_new(link)]
         suspicion = frontier.traps.judge(
             visit.id, visit.url, here.suspicion, page.text, new_links, first
@@ -74,7 +86,7 @@ class Parser:
             if first and not is_copy:
                 frontier.count_link(id)
 
-    def _redirect(self, visit: Visit, target: str | None) -> None:
+    def _redirect(self, visit: Visit, status: int, target: str | None) -> None:
         """The target joins the frontier, and so meets every check that a link meets."""
         if target is None:
             self._history.failed(visit, "a redirect to no web address")
@@ -82,6 +94,7 @@ class Parser:
             trail = self._frontier.trail(visit.id)
             id = self._frontier.add(target, trail._replace(hops=trail.hops + 1), visit.sitemap)
             self._frontier.make_due(id, unless_visited_since=self._night_began)
+            self._outages.redirect(visit, status, target, id)
             self._history.no_page(visit, "redirects")
         elif self._respellings[visit.id] < self._max_redirects:
             self._respellings[visit.id] += 1

@@ -24,7 +24,7 @@ def read_popularity(path: str, settings: UrlSettings) -> dict[str, float]:
     weights = grouped_numbers([record.fields.get("popularity", "") for record in records], path)
     popularity: dict[str, float] = {}
     for record, weight in zip(records, weights, strict=True):
-        key = url_key(record.fields.get("url", ""), settings)
+        key = url_key(record.fields.get("url", "").partition("#")[0], settings)
         if key is None or not 0 <= weight < math.inf:
             raise InputError(
                 f"{path}, row {record.row}, needs a url and a popularity of 0 or more."

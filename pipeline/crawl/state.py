@@ -7,14 +7,13 @@ from pathlib import Path
 
 from pipeline.errors import InputError, TarazuError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STATE_FILE = "crawl.sqlite"
 
 # Values of urls.pending.
 IDLE, WAITING, IN_FLIGHT = range(3)
 
-_SCHEMA = f"""
-BEGIN;
+_VERSION_1 = """
 CREATE TABLE urls (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -44,9 +43,29 @@ CREATE TABLE families (name TEXT PRIMARY KEY, barren INTEGER NOT NULL) WITHOUT R
 CREATE TABLE holds (host TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE timings (fetch_seconds REAL NOT NULL, parse_seconds REAL NOT NULL);
 CREATE TABLE unfinished (started REAL NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
+_VERSION_2 = """
+CREATE TABLE answers (                      -- this crawl's, until `Outages` has judged them
+    id INTEGER NOT NULL,
+    answer TEXT,                            -- equal for like answers; NULL if the page is as it was
+    temporary INTEGER NOT NULL,
+    target INTEGER,                         -- of a redirect
+    new_digest BLOB,
+    vocabulary BLOB,                        -- from here on, what the URL had before the answer
+    stored INTEGER NOT NULL,
+    outcome TEXT,
+    visited REAL,
+    changed REAL,
+    digest BLOB,
+    etag TEXT,
+    last_modified TEXT,
+    title TEXT,
+    text TEXT,
+    last_visit INTEGER NOT NULL             -- the last rowid of `visits`
+);
+CREATE TABLE outages (host TEXT PRIMARY KEY, since REAL NOT NULL) WITHOUT ROWID;
+"""
+_MIGRATIONS = (_VERSION_1, _VERSION_2)
 
 # A crawl that was killed this long ago is not resumed as the same night's.
 _NIGHT_SECONDS = 20 * 3600
@@ -67,8 +86,8 @@ def open_state(folder: Path) -> Iterator[sqlite3.Connection]:
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = NORMAL")
             db.execute("PRAGMA wal_autocheckpoint = 10000")
-            if version == 0:
-                db.executescript(_SCHEMA)
+            for reached, script in enumerate(_MIGRATIONS[version:], version + 1):
+                db.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT;")
             yield db
     except sqlite3.OperationalError as error:
         raise TarazuError(f"Cannot use {path}: {error}.") from error

@@ -88,7 +88,7 @@ class Traps:
         """Note what a page brought, and return the suspicion that each of its links inherits."""
         own_shape, own_family = shape(url), family(url)
         leads_out = any(shape(link) != own_shape and not family(link) for link in new_links)
-        says_more = not seen_elsewhere(self._db, _vocabulary(text), id)
+        says_more = not seen_elsewhere(self._db, vocabulary(text), id)
         if own_family and first:
             self._db.execute(
                 "INSERT INTO families VALUES (:name, :barren) "
@@ -117,7 +117,7 @@ def _stacks_again(folder: str, link: str) -> bool:
     return link.startswith(folder) and not added.isdigit() and folder.endswith(f"/{added}/")
 
 
-def _vocabulary(text: str) -> bytes:
+def vocabulary(text: str) -> bytes:
     """A digest of the words used, without the dates, numbers and paths that a template fills in."""
     words = set(text.lower().split()) - _DATE_NAMES
     words -= {word for word in filterfalse(str.isalpha, words) if _NO_WORD.search(word)}

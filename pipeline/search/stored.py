@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from pipeline.urls.key import web_url
+from pipeline.urls.key import page_url
 
 _TITLE = 300  # characters
 _PLAIN_LINK = re.compile(r"https?://[^\s\x00-\x1f\x7f-\x9f<>\"\\]+")
@@ -41,5 +41,5 @@ def opening(text: str, length: int) -> str:
 
 def _link(url: str) -> str | None:
     """The URL as its owner wrote it, unless a browser would have to repair it."""
-    repaired = web_url(url)
+    repaired = page_url(url)
     return url if repaired and _PLAIN_LINK.fullmatch(url) else repaired

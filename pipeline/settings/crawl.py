@@ -77,3 +77,6 @@ class CrawlSettings(Section):
     max_revisit_days: float = setting(
         30.0, "The most days between visits. With 0, every page is always due.", at_least=0
     )
+    outage_days: float = setting(
+        7.0, "Days for which a host that looks down keeps its stored pages.", at_least=0
+    )

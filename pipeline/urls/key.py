@@ -26,18 +26,30 @@ _LOWER_CASE_ESCAPES = re.compile(r"(?:%[89a-f][0-9a-f])+")
 
 def web_url(url: str, base: str = "about:blank") -> str | None:
     """`url` as a browser would request it from the page `base`; None unless it is http(s)."""
+    href = page_url(url, base)
+    return href and href.partition("#")[0]
+
+
+def page_url(url: str, base: str = "about:blank") -> str | None:
+    """`web_url`, but with a fragment such as `#/item/7` or `#!item`, which names an app's page."""
     try:
         href = join_url(base, url)
     except ValueError:
         mended = without_surrogates(url)
-        return None if mended == url else web_url(mended, base)
-    return href.partition("#")[0] if href.startswith(_WEB) else None
+        return None if mended == url else page_url(mended, base)
+    if not href.startswith(_WEB):
+        return None
+    address, _, fragment = href.partition("#")
+    return href if fragment.startswith(("/", "!")) else address
 
 
 def url_key(url: str, settings: UrlSettings) -> str | None:
     """The key of `url`, itself a URL; None when `url` is no valid http(s) URL."""
-    href = web_url(url)
-    return None if href is None else key_of_parsed(href, settings)
+    if (href := page_url(url)) is None:
+        return None
+    address, _, fragment = href.partition("#")
+    key = key_of_parsed(address, settings)
+    return f"{key}#{_respelled(fragment)}" if fragment else key
 
 
 def key_of_parsed(href: str, settings: UrlSettings) -> str:
@@ -46,9 +58,7 @@ def key_of_parsed(href: str, settings: UrlSettings) -> str:
     origin, target = href[:path_start], href[path_start:]
     if "@" in origin:
         origin = origin[: origin.index("//") + 2] + origin.rpartition("@")[2]
-    if "%" in target:
-        target = _LOWER_CASE_ESCAPES.sub(lambda run: run[0].upper(), target)
-    path, _, query = _TO_RESPELL.sub(_respell, target).partition("?")
+    path, _, query = _respelled(target).partition("?")
     if query and (query := _ordered_query(query, settings.tracking_parameters)):
         return f"{origin}{path}?{query}"
     return origin + path
@@ -69,6 +79,12 @@ def why_unusable(url: str) -> str | None:
 def without_surrogates(text: str) -> str:
     """`text` with U+FFFD for each lone surrogate, which UTF-8 cannot hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _respelled(text: str) -> str:
+    if "%" in text:
+        text = _LOWER_CASE_ESCAPES.sub(lambda run: run[0].upper(), text)
+    return _TO_RESPELL.sub(_respell, text)
 
 
 def _respell(match: re.Match[str]) -> str:

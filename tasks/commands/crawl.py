@@ -9,6 +9,7 @@ from pipeline.errors import InputError, import_extra
 from pipeline.plurals import counted
 from pipeline.settings import Settings
 from pipeline.settings.crawl import CrawlSettings
+from pipeline.terminal import printable
 from tasks.options import add_setting_options, settings_from
 from tasks.progress import say
 from tasks.store.lock import Lock
@@ -59,7 +60,8 @@ def execute(args: argparse.Namespace) -> None:
         summary = crawl(settings, folder, folder, say, refresh=args.refresh)
     print(_in_words(summary, folder))
     for host, reason in summary.hosts_left.items():
-        say(f"{host} was left for a later crawl: {reason}.")
+        if host not in summary.hosts_down:
+            say(f"{host} was left for a later crawl: {reason}.")
 
 
 def _settings(args: argparse.Namespace) -> Settings:
@@ -80,6 +82,8 @@ def _in_words(summary: "Summary", folder: Path) -> str:
     if summary.skipped:
         lines.append(f"Not in the corpus, as listed in {folder / 'skipped_urls.parquet'}:")
         lines += [f"{count:>9,}  {reason}" for reason, count in summary.skipped.items()]
+    for host in summary.hosts_down:
+        lines.append(printable(f"{host} keeps its pages: {summary.hosts_left[host]}."))
     if summary.waiting:
         lines.append(
             f"Still waiting: {counted(summary.waiting, 'URL')}. The same command goes on with them."

@@ -23,6 +23,7 @@ def _wanted(night: Night, kind: str) -> bool:
 
 class UrlKeys(Stage):
     name = "url-keys"
+    version = 2
     needs = (Documents,)
     uses = ("urls", "dedupe.urls")
     libraries = ("ada-url",)

@@ -1,0 +1,220 @@
+"""Telling a site that is down from pages that have moved, died or changed.
+
+A site under maintenance seldom answers 503. It redirects every URL to one page, or serves one
+notice at every URL. One such answer looks like a real change; the sign is that pages which used to
+differ now answer alike. So each answer is logged with what it replaced, each host is judged when
+the crawl ends, and the answers of a host that was down are undone.
+"""
+
+import sqlite3
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from pipeline.crawl.frontier import Frontier, Visit
+from pipeline.crawl.history import DAY
+from pipeline.crawl.state import WAITING
+from pipeline.crawl.traps import vocabulary
+from pipeline.pages import Page
+
+_RESTORED = "outcome, visited, changed, digest, etag, last_modified"
+# After this many like answers in a row, a page that was well is asked again: by `temporary`.
+_RUN = {True: 2, False: 5}
+_MANY = 5
+
+
+class _Answer(NamedTuple):
+    """A row of the table `answers`."""
+
+    rowid: int
+    id: int
+    answer: str | None  # None if the page is as it was
+    temporary: bool
+    target: int | None
+    new_digest: bytes | None
+    digest: bytes | None
+    vocabulary: bytes | None
+    stored: bool
+    depth: int
+
+
+@dataclass
+class _Watch:
+    """What a host's stored pages have answered so far."""
+
+    well: int | None = None  # the id of the last page that was as it had been
+    answer: str | None = None
+    run: int = 0
+    checks: int = 0
+
+
+class Outages:
+    """Each method that takes a visit must be called before `History` records that visit."""
+
+    def __init__(self, db: sqlite3.Connection, frontier: Frontier, days_held: float) -> None:
+        self._db, self._frontier, self._days_held = db, frontier, days_held
+        self._watches: dict[str, _Watch] = defaultdict(_Watch)
+        anything = "SELECT EXISTS (SELECT * FROM pages) OR EXISTS (SELECT * FROM answers)"
+        self._has_pages = bool(db.execute(anything).fetchone()[0])  # a first crawl logs nothing
+
+    def unchanged(self, visit: Visit) -> None:
+        self._log(visit, None)
+
+    def page(self, visit: Visit, page: Page, digest: bytes) -> None:
+        if not self._has_pages:
+            return
+        old, new = self._stored_text(visit), f"{page.title}\n{page.text}"
+        # By its words, since a notice may show the time or the path that was asked for.
+        before, words = None if old is None else vocabulary(old), vocabulary(new)
+        answer = None if words == before else f"give one page\n{words.hex()}"
+        lost = old is not None and len(new) < len(old) / 2
+        self._log(visit, answer, lost=lost, temporary=True, new_digest=digest, words=before)
+
+    def redirect(self, visit: Visit, status: int, url: str, target: int) -> None:
+        temporary = status not in (301, 308)
+        place = url.partition("?")[0] if temporary else url  # as in /maintenance?from=/news/7
+        self._log(visit, f"redirect to {place}", temporary=temporary, target=target)
+
+    def no_page(self, visit: Visit, reason: str) -> None:
+        self._log(visit, f"answer with no page ({reason})")
+
+    def judge(self, now: float, counts: Counter[str]) -> dict[str, str]:
+        """Undo the answers of each host that was down, in `counts` too, and say why it was."""
+        db, down = self._db, {}
+        rows = db.execute(
+            "SELECT urls.host, answers.rowid, id, answer, temporary, target, new_digest, "
+            "answers.digest, vocabulary, stored, depth FROM answers JOIN urls USING (id) "
+            "ORDER BY 1, 2"
+        ).fetchall()
+        for host, of_host in groupby(rows, lambda row: row[0]):
+            answers = [_Answer(*row[1:]) for row in of_host]
+            groups = _collapsed_groups(answers)
+            if not (outage := [group for group in groups if self._is_outage(host, group, answers)]):
+                if any(answer.stored for answer in answers):
+                    db.execute("DELETE FROM outages WHERE host = ?", (host,))
+                # An outage that ended early cannot be told from this. So ask once more.
+                doubted = ((a.id,) for group in groups for a in group if a.temporary)
+                db.executemany("UPDATE urls SET failures = 1 WHERE id = ?", doubted)
+            elif self._days_down(host, now) < self._days_held:
+                self._undo({group[0].answer for group in outage}, answers, counts)
+                pages, what = len(outage[0]), str(outage[0][0].answer).partition("\n")[0]
+                down[host] = f"it looks down, as {pages:,} stored pages now all {what}"
+        db.execute("DELETE FROM answers")
+        return down
+
+    def _stored_text(self, visit: Visit) -> str | None:
+        query = "SELECT title || char(10) || text FROM pages WHERE id = ?"
+        row = self._db.execute(query, (visit.id,)).fetchone()
+        return str(row[0]) if row else None
+
+    def _log(
+        self,
+        visit: Visit,
+        answer: str | None,
+        *,
+        lost: bool = True,
+        temporary: bool = False,
+        target: int | None = None,
+        new_digest: bytes | None = None,
+        words: bytes | None = None,
+    ) -> None:
+        if not self._has_pages:
+            return
+        [(stored,)] = self._db.execute(
+            f"INSERT INTO answers SELECT id, ?, ?, ?, ?, ?, title NOTNULL, {_RESTORED}, title, "
+            "iif(?, text, NULL), (SELECT coalesce(max(rowid), 0) FROM visits) "
+            "FROM urls LEFT JOIN pages USING (id) WHERE id = ? RETURNING stored",
+            (answer, temporary, target, new_digest, words, bool(answer), visit.id),
+        )
+        if stored:
+            self._check_another_page(visit, answer, lost, temporary)
+
+    def _check_another_page(
+        self, visit: Visit, answer: str | None, lost: bool, temporary: bool
+    ) -> None:
+        """Queue a stored page that is not due, if only its answer can show the host to be up."""
+        watch = self._watches[visit.host]
+        watch.run = watch.run + 1 if answer == watch.answer else 1
+        watch.answer = answer
+        if answer is None:
+            watch.well = visit.id
+        elif watch.well and watch.run == _RUN[temporary] << watch.checks:
+            watch.checks += 1
+            self._frontier.make_due(watch.well, unless_visited_since=float("inf"))
+        elif not (watch.well or watch.checks) and (lost or watch.run > 1):
+            watch.checks += 1
+            nearest = self._db.execute(
+                "SELECT id FROM urls JOIN pages USING (id) WHERE host = ? AND refusal IS NULL "
+                "AND id NOT IN (SELECT id FROM answers) ORDER BY depth, id LIMIT 1",
+                (visit.host,),
+            )
+            for (id,) in nearest.fetchall():
+                self._frontier.make_due(id, unless_visited_since=float("inf"))
+
+    def _is_outage(self, host: str, group: list[_Answer], answers: list[_Answer]) -> bool:
+        ids, targets = {a.id for a in group}, {a.target for a in group}
+        others = [a for a in answers if a.stored and a.answer != group[0].answer]
+        # The page that all lead to is no sign of life, unless it is a home page that is as it was.
+        alive = [a for a in others if a.id not in targets or not (a.answer or a.depth)]
+        began_meanwhile = any(a.id in ids and a.rowid < group[-1].rowid for a in alive)
+        if not alive or began_meanwhile:
+            return True
+        if not group[0].temporary or len(ids) < _MANY:
+            return False
+        rest = "SELECT id FROM urls JOIN pages USING (id) WHERE host = ?"
+        return len(ids) > len({id for (id,) in self._db.execute(rest, (host,))} - ids - targets)
+
+    def _days_down(self, host: str, now: float) -> float:
+        self._db.execute("INSERT OR IGNORE INTO outages VALUES (?, ?)", (host, now))
+        since = self._db.execute("SELECT since FROM outages WHERE host = ?", (host,)).fetchone()[0]
+        return float(now - since) / DAY
+
+    def _undo(self, false: set[str | None], answers: list[_Answer], counts: Counter[str]) -> None:
+        """Give each URL back what it had, and forget those that only the redirects led to."""
+        db = self._db
+        undone = {a.id: a.rowid for a in reversed(answers) if a.answer in false}
+        targets = {a.target for a in answers if a.answer in false and a.target}
+        while targets - undone.keys():
+            reached = db.execute("SELECT id, rowid, target FROM answers WHERE answer NOTNULL")
+            rows = [row for row in reached if row[0] in targets and row[0] not in undone]
+            if not rows:
+                break
+            undone |= {id: rowid for id, rowid, _ in rows}
+            targets |= {target for *_, target in rows if target}
+        for id, rowid in undone.items():
+            was = "FROM answers WHERE rowid = ?"
+            db.execute(
+                f"UPDATE urls SET pending = {WAITING}, ({_RESTORED}) = (SELECT {_RESTORED} {was}) "
+                "WHERE id = ?",
+                (rowid, id),
+            )
+            has = db.execute("DELETE FROM pages WHERE id = ?", (id,)).rowcount
+            put_back = f"INSERT INTO pages SELECT id, title, text {was} AND stored"
+            had = db.execute(put_back, (rowid,)).rowcount
+            if had or has:
+                kind = "changed" if had and has else "removed" if had else "new"
+                counts[kind] = max(0, counts[kind] - 1)  # a killed crawl may have counted it
+            counts["failed"] += had
+        later = "SELECT visits.rowid, answers.rowid FROM visits JOIN answers USING (id)"
+        rowids = set(undone.values())
+        visits = db.execute(f"{later} WHERE visits.rowid > last_visit").fetchall()
+        db.executemany(
+            "DELETE FROM visits WHERE rowid = ?", ((v,) for v, a in visits if a in rowids)
+        )
+        forget = "DELETE FROM urls WHERE id = ? AND hops > 0 AND visited IS NULL"
+        db.executemany(forget, ((id,) for id in targets))
+
+
+def _collapsed_groups(answers: list[_Answer]) -> list[list[_Answer]]:
+    """Stored pages that differed from one another and now give one answer, by answer."""
+    groups = defaultdict(list)
+    for answer in answers:
+        if answer.stored and answer.answer:
+            groups[answer.answer].append(answer)
+    return [
+        group
+        for group in groups.values()
+        if len({a.vocabulary for a in group}) > 1
+        or len({a.digest for a in group}) > len({a.new_digest for a in group})
+    ]
