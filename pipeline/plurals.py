@@ -1,4 +1,6 @@
-"""Counts in messages."""
+"""Counts and lists in messages."""
+
+from collections.abc import Sequence
 
 
 def counted(count: int, noun: str) -> str:
@@ -8,3 +10,9 @@ def counted(count: int, noun: str) -> str:
 
 def documents_on(documents: int, shards: int) -> str:
     return f"{counted(documents, 'document')} on {counted(shards, 'shard')}"
+
+
+def some(names: Sequence[str]) -> str:
+    """`'a', 'b', 'c' and 4 more`."""
+    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+    return ", ".join(map(repr, names[:3])) + more

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from tqdm import tqdm
 
 from pipeline.engines import Engine, Job, Result
+from pipeline.plurals import counted
 from pipeline.terminal import printable
 
 _SECONDS_BETWEEN_LINES = 30
@@ -15,6 +16,35 @@ _SECONDS_BETWEEN_LINES = 30
 def say(message: str) -> None:
     """A message on standard error. It may quote users' files, so control codes are spelled out."""
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+class Progress:
+    """How much is done, and the time left: a bar on a terminal, a line now and then elsewhere."""
+
+    def __init__(
+        self, name: str, unit: str, total: int | None = None, quiet_seconds: float = 1
+    ) -> None:
+        self._name, self._unit = name, unit
+        self._bar = tqdm(
+            desc=name, unit=unit, total=total, leave=False, disable=not sys.stderr.isatty()
+        )
+        self._started = time.monotonic()
+        self._next_line = self._started + quiet_seconds
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+    def update(self, done: int, total: int) -> None:
+        if not self._bar.disable:
+            self._bar.total = total
+            self._bar.update(done - self._bar.n)
+        elif (now := time.monotonic()) >= self._next_line and done < total:
+            left = tqdm.format_interval((now - self._started) * (total - done) / done)
+            say(f"{self._name}: {done:,} of {counted(total, self._unit)}, about {left} left")
+            self._next_line = now + _SECONDS_BETWEEN_LINES
 
 
 class Watched:
@@ -28,18 +58,10 @@ class Watched:
         return self._engine.workers
 
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-        terminal = sys.stderr.isatty()
-        said = time.monotonic()
-        with tqdm(
-            total=len(jobs), desc=self._stage, unit="block", leave=False, disable=not terminal
-        ) as bar:
+        with Progress(self._stage, "block", len(jobs), _SECONDS_BETWEEN_LINES) as progress:
             for done, result in enumerate(self._engine.map(function, jobs), 1):
-                bar.update()
-                message = f"{done} of {len(jobs)} blocks"
-                self._report(100 * done // len(jobs), message)
-                if not terminal and time.monotonic() - said > _SECONDS_BETWEEN_LINES:
-                    say(f"{self._stage}: {message}")
-                    said = time.monotonic()
+                progress.update(done, len(jobs))
+                self._report(100 * done // len(jobs), f"{done} of {len(jobs)} blocks")
                 yield result
 
     def close(self) -> None:

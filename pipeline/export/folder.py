@@ -1,7 +1,7 @@
 """The folder that `--to` names. An export replaces its own earlier files there, and no others."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,6 @@ from pipeline.files import remove, write_json
 FORMAT_VERSION = 1
 _MARKER = ".tarazu-export.json"
 _STAGING = ".tarazu-export.tmp"
-# Far under the 100 MB at which OpenSearch refuses a request, and large enough to be efficient.
-_REQUEST_BYTES = 5 << 20
 
 
 @dataclass(frozen=True)
@@ -53,17 +51,3 @@ class Folder:
             return json.loads((self.path / _MARKER).read_bytes())["kind"]
         except (OSError, ValueError, KeyError, TypeError):
             return None
-
-
-def in_runs(items: Iterable[bytes], most: int = _REQUEST_BYTES) -> Iterator[list[bytes]]:
-    """`items` in runs of at most `most` bytes. The default suits one request."""
-    run: list[bytes] = []
-    size = 0
-    for item in items:
-        if run and size + len(item) > most:
-            yield run
-            run, size = [], 0
-        run.append(item)
-        size += len(item)
-    if run:
-        yield run

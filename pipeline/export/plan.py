@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from pipeline.arrays import Array
 from pipeline.corpus.packs import Corpus, Pack
+from pipeline.export.own_routing import Change
 from pipeline.tables import parts_of, read_table, with_columns
 
 
@@ -34,6 +35,12 @@ class Plan:
         at = pc.index_in(rows["doc_id"], self.assignment["doc_id"].combine_chunks())
         routing = rows["routing"] if self.dumped else pa.nulls(len(rows), pa.string())
         return with_columns(rows, shard=self.assignment["shard"].take(at), routing=routing)
+
+    def routing_changes(self, routed: pa.Table) -> Iterator[Change]:
+        """Each dumped document whose routing is another in `routed`, in `placed`'s order."""
+        columns = routed["doc_id"], self.placed["routing"], routed["routing"]
+        changed = pc.not_equal(*columns[1:])
+        return zip(*(column.filter(changed).to_pylist() for column in columns), strict=True)
 
     def rows(self, placed: pa.Table, terms: bool) -> Iterator[dict[str, Any]]:
         """Each document with its row of `placed`, and if asked its `terms`, joined by spaces."""

@@ -8,7 +8,9 @@ from typing import Any
 
 import orjson
 
-from pipeline.export.folder import Folder, in_runs
+from pipeline.export.batches import in_batches
+from pipeline.export.folder import Folder
+from pipeline.export.own_routing import require_own_routing_kept
 from pipeline.export.plan import Plan
 from pipeline.files import write_json
 from pipeline.tables import with_columns, write_table
@@ -25,16 +27,18 @@ _FIELDS = {
 }
 
 
-def write_files(plan: Plan, to: Path, engine: str) -> list[str]:
+def write_files(plan: Plan, to: Path, engine: str, reroute: bool) -> list[str]:
     names = [f"shard{shard}" for shard in range(plan.shards)]
     routing = [names[shard] for shard in plan.placed["shard"].to_pylist()]
     placed = with_columns(plan.placed, routing=routing)
+    if not reroute:
+        require_own_routing_kept(plan.routing_changes(placed))
     create = {"router.name": "implicit", "router.field": _ROUTER_FIELD, "shards": ",".join(names)}
     with Folder(to, engine, ("routing.parquet", "collection.json", "documents")).writing() as out:
         write_table(placed.select(["doc_id", "shard", "routing"]), out / "routing.parquet")
         write_json(out / "collection.json", create)
         (out / "documents").mkdir()
-        for number, run in enumerate(in_runs(map(_document, plan.rows(placed, terms=True)))):
+        for number, run in enumerate(in_batches(map(_document, plan.rows(placed, terms=True)))):
             path = out / "documents" / f"part-{number:06}.json"
             path.write_bytes(b"[" + b",\n".join(run) + b"]\n")
     return []

@@ -3,6 +3,8 @@
 import argparse
 import importlib
 import json
+import math
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +32,9 @@ _NEEDS = (
     ("alias", "url"),
     ("moves", "url"),
     ("apply", "moves"),
+    ("undo", "moves"),
+    ("rate", "url"),
+    ("aws_region", "url"),
 )
 
 
@@ -48,12 +53,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add_setting_options(command, "out")
         command.add_argument("--build", type=int, metavar="N", help="Default: the current build.")
         command.add_argument("--to", metavar="FOLDER", required=not live, help="Write files here.")
+        command.add_argument(
+            "--reroute", action="store_true", help="Let routing values of your own be replaced."
+        )
         if live:
             _add_cluster_options(command, "The new index; with --moves, the live one.", False)
             mode = command.add_mutually_exclusive_group()
             mode.add_argument("--alias", metavar="NAME", help="Move this alias to the new index.")
             mode.add_argument("--moves", action="store_true", help="Show the moves to be made.")
             command.add_argument("--apply", action="store_true", help="With --moves: make them.")
+            command.add_argument(
+                "--undo", action="store_true", help="With --moves: put the moved documents back."
+            )
+            command.add_argument(
+                "--rate", type=_rate, metavar="N", help="Write at most N documents a second."
+            )
     summary = "Save an OpenSearch or Elasticsearch index as a folder for `run --docs`."
     command = engines.add_parser(
         "dump", help=summary, description=summary, epilog=_CREDENTIALS, allow_abbrev=False
@@ -66,6 +80,16 @@ def _add_cluster_options(parser: argparse.ArgumentParser, index: str, required: 
     parser.add_argument("--url", required=required, help="The cluster, as https://HOST:9200.")
     # `args.index` is taken: it is the flag of `tarazu run` that builds local indexes.
     parser.add_argument("--index", dest="index_name", metavar="NAME", required=required, help=index)
+    parser.add_argument(
+        "--aws-region", metavar="REGION", help="Sign requests for Amazon OpenSearch Service."
+    )
+
+
+def _rate(text: str) -> float:
+    with suppress(ValueError):
+        if 0.001 <= float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"takes a number of documents a second, above 0, not {text!r}")
 
 
 def execute(args: argparse.Namespace) -> None:
@@ -85,7 +109,8 @@ def execute(args: argparse.Namespace) -> None:
     if getattr(args, "url", None):
         export_cluster.export(args, store, build, plan, to)
         return
-    for caution in importlib.import_module(TARGETS[args.engine]).write_files(plan, to, args.engine):
+    target = importlib.import_module(TARGETS[args.engine])
+    for caution in target.write_files(plan, to, args.engine, args.reroute):
         say(caution)
     store.pin("exported", build)
     print(f"Build {build.number}: {documents_on(len(plan.assignment), plan.shards)}.")
@@ -96,7 +121,7 @@ def _check_flags(args: argparse.Namespace) -> None:
     given = {name.removesuffix("_name") for name, value in vars(args).items() if value}
     for flag, needed in _NEEDS:
         if flag in given and needed not in given:
-            raise InputError(f"--{flag} needs --{needed}.")
+            raise InputError(f"--{flag.replace('_', '-')} needs --{needed}.")
     if not given & {"to", "url"} or (args.engine == "dump" and not given >= {"to", "url"}):
         raise InputError("Give --to for files, or --url and --index for a cluster.")
 

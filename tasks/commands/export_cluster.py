@@ -1,41 +1,39 @@
-"""The modes of `tarazu export` that talk to a cluster."""
+"""The modes of `tarazu export` that talk to a cluster, and what they print."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from tqdm import tqdm
+import pyarrow as pa
 
-from pipeline.digests import digest_of
-from pipeline.errors import InputError, TarazuError
-from pipeline.export.opensearch.alias import holder_of, move_alias
+from pipeline.errors import TarazuError
+from pipeline.export.opensearch.access import require_full_access
+from pipeline.export.opensearch.alias import index_to_replace, move_alias
 from pipeline.export.opensearch.connection import Connection
 from pipeline.export.opensearch.contents import index_body
-from pipeline.export.opensearch.definition import UNNAMED, Definition
 from pipeline.export.opensearch.dump import dump
 from pipeline.export.opensearch.files import export_folder, write_routing
-from pipeline.export.opensearch.index import Index, some
+from pipeline.export.opensearch.index import Index
 from pipeline.export.opensearch.journal import Journal
-from pipeline.export.opensearch.load import create, is_loaded, load
+from pipeline.export.opensearch.load import create, is_loaded, load, require_routing_kept
 from pipeline.export.opensearch.mover import Mover
-from pipeline.export.opensearch.survey import Survey, require_movable, require_start, take_survey
+from pipeline.export.opensearch.moves import BuildMoves
+from pipeline.export.opensearch.survey import Survey
 from pipeline.export.plan import Plan
-from pipeline.plurals import counted, documents_on
+from pipeline.plurals import counted, documents_on, some
 from pipeline.terminal import printable, text_table
-from tasks.progress import say
+from tasks.progress import Progress, say
 from tasks.store.builds import Build
 from tasks.store.folder import Store
 from tasks.store.lock import Lock
 
-# At most this many documents are in the index twice at any moment.
-_BATCH = 200
 _LISTED = 20
 
 
 def dump_index(args: argparse.Namespace, to: Path) -> None:
-    with Connection(args.url) as cluster:
+    with _connect(args) as cluster, Progress("dump", "document") as progress:
         index = Index.open(cluster, args.index_name)
-        count = dump(index, to)
+        _check_access(index, writing=False)
+        count = dump(index, to, progress.update)
     _tell(f"{index.name}: {documents_on(count, index.definition.shards)}.")
     _tell(f"Output: {to}")
 
@@ -44,49 +42,33 @@ def export(
     args: argparse.Namespace, store: Store, build: Build, plan: Plan, to: Path | None
 ) -> None:
     folder = export_folder(to) if to else None
-    with Connection(args.url) as cluster:
-        if args.moves:
-            index = Index.open(cluster, args.index_name)
-            require_movable(index, plan)
-            if args.apply:
-                _apply(index, plan, store, build)
-            else:
-                _preview(index, plan, _journal(store, index))
-        else:
-            index, old = _new_index(cluster, args, plan)
-            store.pin("in-cluster", build)
-            _load(index, old, plan, args.alias)
-        if args.apply or not args.moves:
+    with _connect(args) as cluster:
+        index, routed = (_move if args.moves else _load)(cluster, args, store, build, plan)
+        if not args.moves or (args.apply and not args.undo):
             store.pin("exported", build)
         if folder:
             with folder.writing() as out:
                 body = index_body(plan, index.layout, Index.open(cluster, index.name).definition)
-                write_routing(out, index.layout.routed(plan.placed), body)
+                write_routing(out, routed, body)
 
 
-def _new_index(
-    cluster: Connection, args: argparse.Namespace, plan: Plan
-) -> tuple[Index, Index | None]:
-    """The new index, and the one that it is to replace."""
-    if args.alias == args.index_name:
-        raise InputError("--alias and --index must differ.")
-    old = holder_of(cluster, args.alias) if args.alias else None
-    if (
-        args.alias
-        and not old
-        and (saved := Definition.of(plan.saved_index))
-        and saved.name != UNNAMED
-    ):
-        old = Index.find(cluster, saved.name)
-    return create(cluster, args.index_name, plan, args.engine, old), old
-
-
-def _load(index: Index, old: Index | None, plan: Plan, alias: str | None) -> None:
-    if old and old.name == index.name and is_loaded(index):
+def _load(
+    cluster: Connection, args: argparse.Namespace, store: Store, build: Build, plan: Plan
+) -> tuple[Index, pa.Table]:
+    alias = args.alias
+    old = index_to_replace(cluster, alias, args.index_name, plan) if alias else None
+    if old and old.name == args.index_name and is_loaded(old):
+        index = create(cluster, old.name, plan, args.engine, old)
         _tell(f"{index.name} is loaded, and has the alias {alias} already.")
-        return
-    with _bar("load", len(plan.assignment)) as bar:
-        counts = load(index, plan, bar.update)
+        return index, index.layout.routed(plan.placed)
+    if not args.reroute:
+        require_routing_kept(plan, args.engine, old)
+    if old:
+        _check_access(old, writing=True)
+    index = create(cluster, args.index_name, plan, args.engine, old)
+    store.pin("in-cluster", build)
+    with Progress("load", "document") as progress:
+        counts = load(index, plan, args.rate, progress.update)
     rows = zip(map(str, range(plan.shards)), index.layout.values, counts, strict=True)
     cells = [[shard, routing, f"{count:,}"] for shard, routing, count in rows]
     print(text_table([["shard", "routing", "documents"], *cells], left=2))
@@ -94,36 +76,64 @@ def _load(index: Index, old: Index | None, plan: Plan, alias: str | None) -> Non
     if alias:
         move_alias(alias, old, index, plan.dumped)
         _tell(f"The alias {alias} is now on {index.name}.")
-    if old and alias:
+    if old:
         others = [name for name in old.definition.aliases if name != alias]
-        _tell(f"{old.name} is kept" + f", with its aliases {some(others)}" * bool(others) + ".")
+        _tell(f"{old.name} is kept" + (f", with its aliases {some(others)}." if others else "."))
+    return index, index.layout.routed(plan.placed)
 
 
-def _preview(index: Index, plan: Plan, journal: Journal) -> None:
-    if unfinished := journal.read():
-        left = counted(len(unfinished), "move")
-        say(f"An earlier run left {left} open. --apply starts there.")
-    survey = _surveyed(index, plan)
-    print("Nothing was changed." + " To make these moves, add --apply." * bool(survey.moves))
-
-
-def _apply(index: Index, plan: Plan, store: Store, build: Build) -> None:
-    journal = _journal(store, index)
+def _move(
+    cluster: Connection, args: argparse.Namespace, store: Store, build: Build, plan: Plan
+) -> tuple[Index, pa.Table]:
+    index = Index.open(cluster, args.index_name)
+    journal = Journal.of(index, store.root / "exports")
+    moves = BuildMoves(index, plan, journal, args.undo, args.reroute, args.rate)
+    _check_access(index, writing=args.apply)
+    if not args.apply:
+        if unfinished := journal.read():
+            left = counted(len(unfinished), "move")
+            say(f"An earlier run left {left} open. --apply starts there.")
+        _show(survey := moves.survey(), moves, store)
+        print(
+            "Nothing was changed." + (" To make these moves, add --apply." if survey.moves else "")
+        )
+        return index, moves.routing_table(survey)
     journal.folder.mkdir(parents=True, exist_ok=True)
     with Lock(journal.folder / ".lock"):
-        mover = Mover(index, journal)
-        mover.resume()
-        moves = _surveyed(index, plan).moves
-        store.pin("in-cluster", build)
-        with _bar("moves", len(moves)) as bar:
-            for start in range(0, len(moves), _BATCH):
-                mover.move(batch := moves[start : start + _BATCH])
-                bar.update(len(batch))
-        after = take_survey(index, plan)
-    _report(mover, after)
+        mover = moves.finish_open_moves()
+        _show(survey := moves.survey(), moves, store)
+        if not args.undo:
+            store.pin("in-cluster", build)
+        with Progress("undo" if args.undo else "moves", "document") as progress:
+            after = moves.apply(mover, survey, progress.update)
+    _report(mover, after, args.undo)
+    return index, moves.routing_table(after)
 
 
-def _report(mover: Mover, after: Survey) -> None:
+def _show(survey: Survey, moves: BuildMoves, store: Store) -> None:
+    rows = [["shard", "documents", "leave", "arrive", "after"]]
+    for shard, now in enumerate(survey.counts):
+        out, back = survey.leaving[shard], survey.arriving[shard]
+        rows.append([str(shard), *(f"{count:,}" for count in (now, out, back, now - out + back))])
+    print(text_table(rows))
+    build, verb = moves.plan.build, "put back" if moves.undo else "move"
+    _tell(f"{moves.index.name}, build {build}: {counted(len(survey.moves), 'document')} to {verb}.")
+    notes = {
+        "Under their earlier routing already" if moves.undo else "Moved already": survey.done,
+        "Deleted from the index, and left so": survey.missing,
+        "Not in the plan, and left where they are": 0 if moves.undo else survey.unplanned,
+        "New in the plan, and left to your indexer": survey.absent,
+        "Moved again since, and left where they are": len(survey.strays),
+        f"In the index twice, and left so ({some(survey.doubled)})": len(survey.doubled),
+    }
+    for note, count in notes.items():
+        if count:
+            _tell(f"{note}: {count:,}.")
+    if moves.undo and not survey.moves and (last := store.pins().get("in-cluster", build)) != build:
+        _tell(f"The build last written to a cluster is {last}. To undo that, add --build {last}.")
+
+
+def _report(mover: Mover, after: Survey, undo: bool) -> None:
     print(f"Moved {counted(mover.moved, 'document')}.")
     print(f"Documents by shard: {' '.join(f'{count:,}' for count in after.counts)}")
     if mover.deleted:
@@ -136,6 +146,8 @@ def _report(mover: Mover, after: Survey) -> None:
             f"copied. If it should be gone, delete it with the routing {move.new!r} too."
         )
     left = {move.doc_id: "it was written under its old routing again" for move in after.moves}
+    if undo:
+        left |= dict.fromkeys(after.strays, "it has moved again. First undo the later build")
     if left := left | mover.failures:
         for doc_id, reason in list(left.items())[:_LISTED]:
             say(printable(f"{doc_id}: {reason}."))
@@ -145,39 +157,13 @@ def _report(mover: Mover, after: Survey) -> None:
         )
 
 
-def _surveyed(index: Index, plan: Plan) -> Survey:
-    """Look at the index, refuse it if the plan does not fit, and show what is to be done."""
-    survey = take_survey(index, plan)
-    require_start(survey, index, plan)
-    rows = [["shard", "documents", "leave", "arrive", "after"]]
-    for shard, now in enumerate(survey.counts):
-        out, back = survey.leaving[shard], survey.arriving[shard]
-        rows.append([str(shard), *(f"{count:,}" for count in (now, out, back, now - out + back))])
-    print(text_table(rows))
-    _tell(f"{index.name}, build {plan.build}: {counted(len(survey.moves), 'document')} to move.")
-    notes = {
-        "have moved already": survey.done,
-        "lose a routing value of your own: a search with it will miss them": (
-            survey.losing_own_routing
-        ),
-        "have been deleted from the index, and stay deleted": survey.missing,
-        "are not in the plan, and stay where they are": survey.unplanned,
-        "are new in the plan, and are left to your indexer": survey.absent,
-        f"are in the index twice, and are left so: {some(survey.doubled)}": len(survey.doubled),
-    }
-    for note, count in notes.items():
-        if count:
-            _tell(f"{count:,} {note}.")
-    return survey
+def _connect(args: argparse.Namespace) -> Connection:
+    return Connection(args.url, aws_region=args.aws_region)
 
 
-def _journal(store: Store, index: Index) -> Journal:
-    """By the index's UUID, as a name can pass to another index."""
-    return Journal(store.root / "exports" / digest_of(index.definition.settings["uuid"]))
-
-
-def _bar(name: str, total: int) -> tqdm:
-    return tqdm(total=total, desc=name, unit="doc", leave=False, disable=not sys.stderr.isatty())
+def _check_access(index: Index, writing: bool) -> None:
+    if caution := require_full_access(index, writing):
+        say(caution)
 
 
 def _tell(line: str) -> None:

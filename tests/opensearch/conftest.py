@@ -16,8 +16,8 @@ def engine(server):
     """The server, with nothing in it."""
     engine = Engine(server)
     yield engine
-    for path in ("/*", "/_ingest/pipeline/*", "/_index_template/*"):
-        engine.send("DELETE", path)
+    for path in ("_data_stream/", "", "_ingest/pipeline/", "_search/pipeline/", "_index_template/"):
+        engine.send("DELETE", f"/{path}*")
 
 
 class Shop:
@@ -27,9 +27,12 @@ class Shop:
         self.work, self.engine = work, engine
         work.write_log(made_up_log())
 
+    def dump(self, index="products", to="dump", url=None, status=0):
+        cluster = ("--url", url or self.engine.url, "--index", index)
+        return self.work.tarazu("export", "dump", *cluster, "--to", to, status=status)
+
     def plan(self, *options):
-        dump = ("export", "dump", "--url", self.engine.url, "--index", "products", "--to", "dump")
-        self.work.tarazu(*dump)
+        self.dump()
         return self.work.run("--docs", "dump", "--max-moves", 0.2, *options)
 
     def command(self, index, *options, url=None):
@@ -39,9 +42,12 @@ class Shop:
     def load(self, *options, url=None, status=0):
         return self.work.tarazu(*self.command("new", *options, url=url), status=status)
 
-    def move(self, url=None, status=0):
-        command = self.command("products", "--moves", "--apply", url=url)
+    def move(self, url=None, status=0, options=()):
+        command = self.command("products", "--moves", "--apply", *options, url=url)
         return self.work.tarazu(*command, status=status)
+
+    def undo(self, *options, url=None, status=0):
+        return self.move(url, status, ("--undo", *options))
 
 
 @pytest.fixture

@@ -54,8 +54,14 @@ class Engine:
         lines = []
         for doc_id, routing, source in rows:
             action = {"_id": doc_id} | ({"routing": routing} if routing else {})
-            lines += [json.dumps({"index": action}), json.dumps(source)]
-        assert not self("POST", f"/{index}/_bulk", "\n".join([*lines, ""]).encode())["errors"]
+            lines += [{"index": action}, source]
+        for start in range(0, len(lines), 200):  # the server takes 2 MB at once
+            assert not self.bulk(index, lines[start : start + 200])["errors"]
+
+    def bulk(self, index, lines):
+        return self(
+            "POST", f"/{index}/_bulk", "".join(json.dumps(x) + "\n" for x in lines).encode()
+        )
 
     def hits(self, index):
         self("POST", f"/{index}/_refresh")
@@ -78,8 +84,11 @@ class Engine:
     def holders(self, alias):
         return list(self("GET", f"/_alias/{alias}"))
 
-    def open_shop(self, settings=(), mappings=(), count=300):
-        """The index `products`, where one bulk import put a fifth of all on one shard."""
+    def routings(self, index):
+        return {doc_id: hit.get("_routing", doc_id) for doc_id, hit in self.by_id(index).items()}
+
+    def open_shop(self, settings=(), mappings=(), count=300, crowded="tarazu-99"):
+        """The index `products`, where a fifth of all have the routing `crowded`."""
         body = {
             "settings": SHOP["settings"] | dict(settings),
             "mappings": SHOP["mappings"] | dict(mappings),
@@ -90,5 +99,5 @@ class Engine:
             doc_id = row.pop("id") if at % 7 else f"کالا/{row.pop('id')} ?#"
             extra = {"brand": "Simorgh", "price": at + 0.5, "visits": 2**60 + at}
             offers = {"offers": [{"seller": "یک"}, {"seller": "دو"}]}
-            rows.append((doc_id, None if at % 5 else "import", row | extra | offers))
+            rows.append((doc_id, None if at % 5 else crowded, row | extra | offers))
         self.put_all("products", rows)

@@ -1,4 +1,4 @@
-"""A real one-node OpenSearch on a free loopback port, with all its files in a temporary folder."""
+"""A real OpenSearch on free loopback ports, with all its files in a temporary folder."""
 
 import os
 import pwd
@@ -8,17 +8,20 @@ import subprocess
 import tempfile
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
 PREFIX = Path(__file__).parents[2] / ".servers" / "opensearch"
 SETTINGS = """
-discovery.type: single-node
+node.name: node-{transport}
+discovery.seed_hosts: [127.0.0.1:{first}]
+cluster.initial_cluster_manager_nodes: [node-{first}]
 network.host: 127.0.0.1
 http.port: {port}
 transport.port: {transport}
+http.max_content_length: 2mb
 path.data: {folder}/data
 path.logs: {folder}/logs
 cluster.routing.allocation.disk.threshold_enabled: false
@@ -40,12 +43,30 @@ def installed():
 
 
 @contextmanager
-def running():
-    """The URL of a server that is stopped when the block ends."""
+def running(nodes=1):
+    """The URL of a cluster that is stopped when the block ends."""
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.socket()) for _ in range(2 * nodes)]
+        for each in sockets:
+            each.bind(("127.0.0.1", 0))
+        ports = [each.getsockname()[1] for each in sockets]
+    with ExitStack() as stack:
+        started = [
+            stack.enter_context(node(port=port, transport=transport, first=ports[1]))
+            for port, transport in zip(ports[::2], ports[1::2], strict=True)
+        ]
+        url = f"http://127.0.0.1:{ports[0]}"
+        wait_for(f"{url}/_cluster/health?wait_for_status=green&wait_for_nodes={nodes}", started)
+        yield url
+
+
+@contextmanager
+def node(**ports):
+    """A process, and the file that takes its output."""
     home, java = installed()
     with tempfile.TemporaryDirectory(prefix="tarazu-opensearch-") as name:
         folder = Path(name)
-        url = configure(home, folder)
+        configure(home, folder, ports)
         environment = {
             "OPENSEARCH_PATH_CONF": str(folder / "config"),
             "OPENSEARCH_TMPDIR": str(folder),
@@ -62,27 +83,21 @@ def running():
                 **unprivileged(folder),
             )
         try:
-            wait_for(url, server, folder / "output")
-            yield url
+            yield server, folder / "output"
         finally:
             server.kill()
             server.wait()
 
 
-def configure(home, folder):
+def configure(home, folder, ports):
     config = shutil.copytree(home / "config", folder / "config")
-    with socket.socket() as first, socket.socket() as second:
-        first.bind(("127.0.0.1", 0))
-        second.bind(("127.0.0.1", 0))
-        port, transport = first.getsockname()[1], second.getsockname()[1]
-    settings = SETTINGS.format(port=port, transport=transport, folder=folder)
+    settings = SETTINGS.format(folder=folder, **ports)
     if (home / "plugins" / "opensearch-security").exists():
         settings += "plugins.security.disabled: true\n"
     (config / "opensearch.yml").write_text(settings)
     (folder / "logs").mkdir()
     options = config / "jvm.options"
     options.write_text(options.read_text().replace("logs/", f"{folder}/logs/"))
-    return f"http://127.0.0.1:{port}"
 
 
 def unprivileged(folder):
@@ -95,12 +110,13 @@ def unprivileged(folder):
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
-def wait_for(url, server, output):
+def wait_for(url, nodes):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     deadline = time.monotonic() + 300
-    while server.poll() is None and time.monotonic() < deadline:
+    while all(server.poll() is None for server, _ in nodes) and time.monotonic() < deadline:
         try:
-            return opener.open(f"{url}/_cluster/health?wait_for_status=green", timeout=40).close()
+            return opener.open(url, timeout=40).close()
         except OSError:
             time.sleep(0.5)
-    pytest.fail(f"OpenSearch did not start:\n{output.read_text()[-4000:]}", pytrace=False)
+    outputs = "\n".join(output.read_text()[-4000:] for _, output in nodes)
+    pytest.fail(f"OpenSearch did not start:\n{outputs}", pytrace=False)

@@ -219,7 +219,7 @@ def test_the_next_build_of_files_moves_within_the_loaded_index(small, shop, engi
     before = small.assignment()
     small.write_documents([*made_up_documents()[1:], {"id": "late", "text": "bal"}])
     small.run("--strategy", "profile")
-    assert "1 are new in the plan" in shop.move().out
+    assert "left to your indexer: 1." in shop.move().out
     planned = small.assignment()
     assert engine.shards("products") == {i: planned.get(i, shard) for i, shard in before.items()}
     assert engine.shards("products") != before

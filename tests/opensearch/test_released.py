@@ -39,3 +39,9 @@ def test_the_open_moves_are_finished(released, engine, half_moved):
     moves(released, engine, "--apply")
     assert engine.sources("news") == half_moved
     assert engine.shards("news") == released.assignment("plan")
+
+
+def test_moves_that_a_release_began_can_be_undone(released, engine, half_moved):
+    moves(released, engine, "--undo", "--apply")
+    assert engine.sources("news") == half_moved
+    assert engine.routings("news") == {doc_id: doc_id for doc_id in half_moved}

@@ -3,15 +3,20 @@
 from pipeline import exact_json
 from pipeline.errors import InputError, TarazuError
 from pipeline.export.opensearch.connection import Connection
-from pipeline.export.opensearch.definition import Json
-from pipeline.export.opensearch.index import Index, some
+from pipeline.export.opensearch.definition import UNNAMED, Definition, Json
+from pipeline.export.opensearch.index import Index
 from pipeline.export.opensearch.load import Stamp
+from pipeline.export.plan import Plan
+from pipeline.plurals import some
 
 
-def holder_of(cluster: Connection, alias: str) -> Index | None:
-    """The one index that has the alias now."""
+def index_to_replace(cluster: Connection, alias: str, new_name: str, plan: Plan) -> Index | None:
+    """The one index that has the alias now, or else the one that was dumped."""
+    if alias == new_name:
+        raise InputError("--alias and --index must differ.")
     if not (index := Index.find(cluster, alias)):
-        return None
+        saved = Definition.of(plan.saved_index)
+        return Index.find(cluster, saved.name) if saved and saved.name != UNNAMED else None
     if alias not in index.definition.aliases:
         raise InputError(
             f"{alias} is an index, and an alias cannot take its name unless it is deleted. "

@@ -1,25 +1,33 @@
-"""Requests to a cluster, through opensearch-py: credentials, TLS, back-off and plain errors."""
+"""Requests to a cluster, through opensearch-py, with back-off and plain errors."""
 
-import base64
 import os
-import random
-import ssl
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+import tenacity
+
 from pipeline import exact_json
 from pipeline.errors import InputError, TarazuError, import_extra
-from pipeline.export.folder import in_runs
+from pipeline.export.batches import REQUEST_BYTES, in_batches
+from pipeline.export.opensearch.credentials import (
+    API_KEY,
+    CA_FILE,
+    PASSWORD,
+    USER,
+    read_credentials,
+    tls_context,
+)
 from pipeline.export.opensearch.definition import Json
 
-USER, PASSWORD = "TARAZU_ENGINE_USER", "TARAZU_ENGINE_PASSWORD"
-API_KEY, CA_FILE = "TARAZU_ENGINE_API_KEY", "TARAZU_ENGINE_CA_FILE"
-
-_BUSY = 429
-_PAUSES = (0.25, 0.5, 1, 2, 4, 8, 16, 30, 30, 30)  # two minutes in all
+TOO_LARGE, _BUSY = 413, 429
 _TIMEOUT_SECONDS = 120
+_ADVICE = {
+    401: f" Set {USER} and {PASSWORD}, or {API_KEY}, or give --aws-region.",
+    403: " Check the index's blocks, and the privileges that docs/export.md lists.",
+    TOO_LARGE: " Raise http.max_content_length, or the limit of the proxy before the engine.",
+    _BUSY: " It stayed busy through every retry. Run the same command again later.",
+}
 
 
 class RefusedError(TarazuError):
@@ -28,6 +36,14 @@ class RefusedError(TarazuError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+_retry_while_busy = tenacity.retry(
+    retry=tenacity.retry_if_exception(lambda e: isinstance(e, RefusedError) and e.status == _BUSY),
+    wait=tenacity.wait_exponential(0.25, max=30) + tenacity.wait_random(0, 0.25),
+    stop=tenacity.stop_after_attempt(11),  # two minutes in all
+    reraise=True,
+)
 
 
 class _ExactSerializer:
@@ -40,19 +56,23 @@ class _ExactSerializer:
 
 
 class Connection:
-    """Only 429 is retried, as it alone says that nothing was done.
+    """Sends a request again only after 429 or 413, which say that nothing was done.
 
     A delete that timed out may have happened, and its repeat would look like someone else's delete.
     """
 
-    def __init__(self, url: str, environment: Mapping[str, str] = os.environ) -> None:
+    def __init__(
+        self, url: str, environment: Mapping[str, str] = os.environ, aws_region: str | None = None
+    ) -> None:
         self._library = import_extra("opensearchpy", "opensearch")
         self.url = _checked(url)
-        headers, self._secrets = _credentials(environment)
+        self._credentials = read_credentials(environment, aws_region)
+        self._request_bytes = REQUEST_BYTES
         self._client = self._library.OpenSearch(
             self.url,
-            headers=headers,
-            ssl_context=_trust(environment) if self.url.startswith("https:") else None,
+            headers=self._credentials.headers,
+            http_auth=self._credentials.signer,
+            ssl_context=tls_context(environment) if self.url.startswith("https:") else None,
             serializer=_ExactSerializer(),
             timeout=_TIMEOUT_SECONDS,
             max_retries=0,
@@ -64,52 +84,53 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
+    @_retry_while_busy
     def ask(self, method: str, *path: str, body: Any = None, **params: str) -> Json:
-        for _ in self._attempts():
-            try:
-                return self._once(method, path, body, params)
-            except RefusedError as error:
-                if error.status != _BUSY:
-                    raise
-                last = error
-        raise last
+        return self._send(method, path, body, params)
 
     def bulk(self, index: str, items: Sequence[bytes], **params: str) -> list[Json]:
-        """The result of each item. A 200 reply may hold rejections, which the caller must read."""
-        return [result for run in in_runs(items) for result in self._bulk(index, run, params)]
+        """The result of each item. A 200 reply may hold rejections, which the caller must read.
+
+        After a 413, this request and all later ones are half the size.
+        """
+        results: list[Json] = []
+        while batch := next(in_batches(items[len(results) :], self._request_bytes), None):
+            try:
+                results += self._send_bulk(index, batch, {}, params)
+            except RefusedError as error:
+                if error.status != TOO_LARGE:
+                    raise
+                if len(batch) > 1:
+                    self._request_bytes = sum(map(len, batch)) // 2
+                else:
+                    results.append(_rejected_for_size(batch[0]))
+        return results
 
     def reason(self, error: Any) -> str:
-        """The cluster's words for an error, without any credential that it may have echoed."""
+        """The cluster's words for an error, on one line and without credentials."""
         if isinstance(error, dict):
             cause = error.get("caused_by") or {}
             parts = (error.get("type"), error.get("reason"), cause.get("reason"))
             error = ": ".join(str(part) for part in parts if part)
-        text = str(error)
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return " ".join(text.split())[:400].rstrip(".")
+        return " ".join(self._credentials.hidden_in(str(error)).split())[:400].rstrip(".")
 
-    def _bulk(self, index: str, items: list[bytes], params: dict[str, str]) -> list[Json]:
-        results: dict[int, Json] = {}
-        waiting = list(range(len(items)))
-        for _ in self._attempts():
-            body = b"".join(items[at] for at in waiting)
-            answers = self.ask("POST", index, "_bulk", body=body, **params).get("items", [])
-            if len(answers) != len(waiting):
-                raise TarazuError(f"{self.url} answered {len(answers)} of {len(waiting)} items.")
-            for at, answer in zip(waiting, answers, strict=True):
-                [results[at]] = answer.values()
-            if not (waiting := [at for at in waiting if results[at]["status"] == _BUSY]):
-                return [results[at] for at in range(len(items))]
-        raise self._refusal("a bulk request", _BUSY, results[waiting[0]].get("error"))
+    @_retry_while_busy
+    def _send_bulk(
+        self, index: str, items: list[bytes], done: dict[int, Json], params: dict[str, str]
+    ) -> list[Json]:
+        """`done` keeps results from one attempt to the next, so only busy items are sent again."""
+        waiting = [at for at in range(len(items)) if at not in done or done[at]["status"] == _BUSY]
+        body = b"".join(items[at] for at in waiting)
+        answers = self._send("POST", (index, "_bulk"), body, params).get("items", [])
+        if len(answers) != len(waiting):
+            raise TarazuError(f"{self.url} answered {len(answers)} of {len(waiting)} items.")
+        for at, answer in zip(waiting, answers, strict=True):
+            [done[at]] = answer.values()
+        if busy := next((result for result in done.values() if result["status"] == _BUSY), None):
+            raise self._refusal("a bulk request", _BUSY, busy.get("error"))
+        return list(done.values())
 
-    def _attempts(self) -> Iterator[None]:
-        yield
-        for pause in _PAUSES:
-            time.sleep(pause * random.uniform(0.75, 1.25))
-            yield
-
-    def _once(self, method: str, path: Sequence[str], body: Any, params: dict[str, str]) -> Json:
+    def _send(self, method: str, path: Sequence[str], body: Any, params: dict[str, str]) -> Json:
         target = "/" + "/".join(quote(part, safe="") for part in path)
         headers = {"content-type": "application/x-ndjson"} if isinstance(body, bytes) else None
         try:
@@ -122,10 +143,7 @@ class Connection:
                 f"from your own authority, name that one's file in {CA_FILE}."
             ) from None
         except self._library.ConnectionError as error:
-            raise TarazuError(
-                f"No answer from {self.url}: {self.reason(error.error)}. Once it answers, run the "
-                "same command again."
-            ) from None
+            raise self._no_answer(error.error) from None
         except self._library.TransportError as error:
             about = error.info.get("error") if isinstance(error.info, dict) else None
             request = f"{method} {target}"
@@ -137,13 +155,24 @@ class Connection:
         return reply
 
     def _refusal(self, request: str, status: int, error: Any) -> RefusedError:
-        advice = {
-            401: f" Set {USER} and {PASSWORD}, or {API_KEY}.",
-            403: " Check the user's permissions, and the index's blocks.",
-            _BUSY: " It stayed busy through every retry. Run the same command again later.",
-        }
         message = f"{self.url} refused {request} with {status}: {self.reason(error)}."
-        return RefusedError(message + advice.get(status, ""), status)
+        return RefusedError(message + _ADVICE.get(status, ""), status)
+
+    def _no_answer(self, error: Any) -> TarazuError:
+        url, where = urlsplit(self.url), self.url
+        advice = "Once it answers, run the same command again."
+        if url.port is None:  # opensearch-py's defaults
+            tried, other = (9200, 80) if url.scheme == "http" else (443, 9200)
+            where += f" on port {tried}"
+            advice = f"For another port, name it: {url.scheme}://{url.netloc}:{other}{url.path}"
+        return TarazuError(f"No answer from {where}: {self.reason(error)}. {advice}")
+
+
+def _rejected_for_size(item: bytes) -> Json:
+    """A bulk result for an item that is too large even alone."""
+    [action] = exact_json.loads(item.partition(b"\n")[0]).values()
+    reason = f"at {len(item):,} bytes it is too large for one request (413).{_ADVICE[TOO_LARGE]}"
+    return {"_id": action["_id"], "status": TOO_LARGE, "error": reason}
 
 
 def _checked(url: str) -> str:
@@ -160,25 +189,3 @@ def _checked(url: str) -> str:
     if not sound or parts.query or parts.fragment:
         raise InputError("--url must look like https://HOST:9200, with no query.")
     return parts.geturl().rstrip("/")
-
-
-def _credentials(environment: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
-    """The header, and the strings that no message may show."""
-    user, password, key = (environment.get(name, "") for name in (USER, PASSWORD, API_KEY))
-    if bool(user) != bool(password) or (user and key):
-        raise InputError(f"Set both {USER} and {PASSWORD}, or else only {API_KEY}.")
-    if key := key.strip():
-        if not (key.isascii() and key.isprintable()):
-            raise InputError(f"{API_KEY} must be the encoded key, on one line.")
-        return {"authorization": f"ApiKey {key}"}, [key]
-    if user:
-        token = base64.b64encode(os.fsencode(f"{user}:{password}")).decode()
-        return {"authorization": f"Basic {token}"}, [token, password]
-    return {}, []
-
-
-def _trust(environment: Mapping[str, str]) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=environment.get(CA_FILE) or None)
-    except OSError as error:
-        raise InputError(f"{CA_FILE} must name a file of PEM certificates: {error}.") from None

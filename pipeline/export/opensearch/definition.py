@@ -13,10 +13,13 @@ FINAL_PIPELINE = "final_pipeline"
 HIDES_VECTORS = "mapping.exclude_source_vectors"
 UNNAMED = "the dumped index"
 _VECTORS = ("dense_vector", "rank_vectors", "semantic_text", "sparse_vector")
-# What an engine records about one index, and refuses or misreads in another.
+# What an engine records about one index, and refuses or misreads in another. Most are private.
 _NOT_INHERITED = (
     "blocks",
     "creation_date",
+    "creation_date_string",
+    "downsample",
+    "frozen",
     "history",
     "lifecycle.indexing_complete",
     "number_of_routing_shards",
@@ -24,13 +27,23 @@ _NOT_INHERITED = (
     "provided_name",
     "remote_store",
     "resize",
+    "rollup",
     "routing.allocation.initial_recovery",
     "routing_num_shards",
+    "search.throttled",
+    "searchable_snapshot",
+    "shard_limit",
     "shrink",
+    "source_only",
+    "store.snapshot",
+    "tiering",
+    "transport_version",
     "uuid",
     "verified_before_close",
+    "verified_read_only",
     "version",
 )
+_SNAPSHOT_STORES = ("snapshot", "remote_snapshot")
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,7 @@ class Definition:
     settings: Json  # by dotted name, without `index.`
     mappings: Json
     aliases: Json
+    data_stream: str | None = None  # the one that this index backs
 
     @classmethod
     def of(cls, reply: Any) -> "Definition | None":
@@ -49,7 +63,9 @@ class Definition:
         if not isinstance(body, dict) or not isinstance(body.get("mappings"), dict):
             return None
         settings = {key.removeprefix("index."): value for key, value in _flat(body.get("settings"))}
-        return cls(name, settings, body["mappings"], body.get("aliases") or {})
+        return cls(
+            name, settings, body["mappings"], body.get("aliases") or {}, body.get("data_stream")
+        )
 
     @property
     def shards(self) -> int:
@@ -62,6 +78,19 @@ class Definition:
         return None if name == "_none" else name
 
     @property
+    def has_search_pipeline(self) -> bool:
+        return bool(self.settings.get("search.default_pipeline", "_none") != "_none")
+
+    @property
+    def copies_segments(self) -> bool:
+        """Whether replicas get segments from their primaries, and so lag behind a refresh."""
+        return self.setting_is("replication.type", "segment")
+
+    def setting_is(self, name: str, value: str) -> bool:
+        """The engine keeps a setting as it was typed, and reads it in any letter case."""
+        return str(self.settings.get(name)).strip().lower() == value
+
+    @property
     def fields(self) -> dict[str, Json]:
         return dict(_fields(self.mappings))
 
@@ -71,13 +100,22 @@ class Definition:
 
     def inherited_settings(self) -> Json:
         own = tuple(f"{name}." for name in _NOT_INHERITED)
+        if self.settings.get("store.type") in _SNAPSHOT_STORES:  # it is mounted from a snapshot
+            own += ("store.type.", "recovery.type.")
         return {key: value for key, value in self.settings.items() if not f"{key}.".startswith(own)}
+
+    def require_no_data_stream(self) -> None:
+        if self.data_stream or "_data_stream_timestamp" in self.mappings:
+            raise InputError(
+                f"{self.name} is part of a data stream, which only appends and takes no routing. "
+                "Tarazu places the documents of ordinary indexes."
+            )
 
     def require_whole_source(self) -> None:
         """Refuse an index whose documents cannot be written again from their `_source`."""
         source = self.mappings.get("_source", {})
         whole = str(source.get("enabled")).lower() != "false"
-        hidden = self.has_vectors and str(self.settings.get(HIDES_VECTORS)).lower() == "true"
+        hidden = self.has_vectors and self.setting_is(HIDES_VECTORS, "true")
         if not whole or hidden or source.get("includes") or source.get("excludes"):
             raise InputError(
                 f"The `_source` of {self.name} is disabled or trimmed, so a copy of a document "
@@ -86,6 +124,7 @@ class Definition:
 
     def require_free_routing(self) -> None:
         """Refuse an index that relies on the routing values that it has."""
+        self.require_no_data_stream()
         if int(self.settings.get("routing_partition_size", 1)) != 1:
             raise InputError(f"{self.name} has a routing_partition_size, which is not supported.")
         for name, field in self.fields.items():

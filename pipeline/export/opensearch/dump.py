@@ -6,22 +6,23 @@ from pathlib import Path
 
 from pipeline.errors import InputError
 from pipeline.exact_json import dumps
-from pipeline.export.folder import Folder, in_runs
+from pipeline.export.batches import OnProgress, in_batches
+from pipeline.export.folder import Folder
 from pipeline.export.opensearch.definition import nested
 from pipeline.export.opensearch.index import Index
 from pipeline.files import write_json
 
 _HITS, _DEFINITION = "hits", "index.json"
 _PART_BYTES = 64 << 20  # a compressed file is read by one core
-_KEPT = ("_id", "_routing", "_seq_no", "_primary_term", "_source")
+_KEPT = ("_index", "_id", "_routing", "_seq_no", "_primary_term", "_source")
 
 
-def dump(index: Index, to: Path) -> int:
+def dump(index: Index, to: Path, on_progress: OnProgress) -> int:
     """Returns the number of documents."""
     routing_shards, count = index.layout.routing_shards, 0
     with Folder(to, "dump", (_HITS, _DEFINITION)).writing() as out:
         (out / _HITS).mkdir()
-        for number, lines in enumerate(in_runs(_lines(index), _PART_BYTES)):
+        for number, lines in enumerate(in_batches(_lines(index, on_progress), _PART_BYTES)):
             # Without a time stamp, an unchanged index gives the same bytes, and no stage reruns.
             packed = gzip.compress(b"".join(lines), compresslevel=1, mtime=0)
             (out / _HITS / f"part-{number:06}.jsonl.gz").write_bytes(packed)
@@ -35,8 +36,8 @@ def dump(index: Index, to: Path) -> int:
     return count
 
 
-def _lines(index: Index) -> Iterator[bytes]:
-    for hit in index.hits(source=True):
+def _lines(index: Index, on_progress: OnProgress) -> Iterator[bytes]:
+    for hit in index.hits(source=True, on_progress=on_progress):
         if "_source" not in hit:
             raise InputError(f"{index.name} keeps no `_source`, so it has no text to dump.")
         yield dumps({key: hit[key] for key in _KEPT if key in hit}) + b"\n"

@@ -5,9 +5,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from pipeline.errors import InputError
-from pipeline.export.folder import Folder, in_runs
+from pipeline.export.batches import in_batches
+from pipeline.export.folder import Folder
 from pipeline.export.opensearch.contents import bulk_items, index_body, new_layout
 from pipeline.export.opensearch.definition import Definition, Json
+from pipeline.export.own_routing import require_own_routing_kept
 from pipeline.export.plan import Plan
 from pipeline.files import write_json
 from pipeline.tables import write_table
@@ -22,7 +24,7 @@ def export_folder(to: Path) -> Folder:
     return Folder(to, "opensearch", ("routing.parquet", "index.json", "bulk"))
 
 
-def write_files(plan: Plan, to: Path, engine: str) -> list[str]:
+def write_files(plan: Plan, to: Path, engine: str, reroute: bool) -> list[str]:
     old = Definition.of(plan.saved_index) if plan.dumped else None
     cautions = [NO_MAPPINGS] if plan.dumped and not old else []
     whole = True
@@ -40,11 +42,13 @@ def write_files(plan: Plan, to: Path, engine: str) -> list[str]:
             cautions.append(f"No bulk files were written. {error}")
     layout = new_layout(plan, engine)
     routed = layout.routed(plan.placed)
+    if not reroute:
+        require_own_routing_kept(plan.routing_changes(routed))
     with export_folder(to).writing() as out:
         write_routing(out, routed, index_body(plan, layout, old))
         if whole:
             (out / "bulk").mkdir()
-            for number, run in enumerate(in_runs(bulk_items(plan, routed))):
+            for number, run in enumerate(in_batches(bulk_items(plan, routed))):
                 (out / "bulk" / f"part-{number:06}.ndjson").write_bytes(b"".join(run))
     return cautions
 

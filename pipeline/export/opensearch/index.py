@@ -1,21 +1,24 @@
 """Reading one index of a cluster. A partial answer is an error, never a smaller index."""
 
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from pipeline.errors import InputError, TarazuError
-from pipeline.export.opensearch.connection import Connection, RefusedError
+from pipeline.export.batches import OnProgress
+from pipeline.export.opensearch.connection import TOO_LARGE, Connection, RefusedError
 from pipeline.export.opensearch.definition import HIDES_VECTORS, Definition, Json
 from pipeline.export.opensearch.layout import Layout
 from pipeline.placement.routing import default_routing_shards
-from pipeline.plurals import counted
+from pipeline.plurals import counted, some
 
 _NO_NAME = re.compile(r'^([-_+]|\.{0,2}$)|[\\/*?"<>|,#:\s]')
 # A wrong formula passes a probe half the time at worst, and so all of them once in 16 million.
 _PROBES = [f"probe-{number}" for number in range(24)]
+_REPLICA_WAIT_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Index:
             if error.status == 404:
                 return None
             raise
+        for part in filter(None, (Definition.of({key: body}) for key, body in reply.items())):
+            part.require_no_data_stream()
         if not (definition := Definition.of(reply)):
             raise InputError(
                 f"{name} must be one index, or an alias of one. {cluster.url} gives for it: "
@@ -44,7 +49,9 @@ class Index:
             reply = cluster.ask("GET", name, "_settings", setting, include_defaults="true", **flat)
             if default := reply.get(definition.name, {}).get("defaults", {}).get(setting):
                 definition.settings.setdefault(HIDES_VECTORS, default)
-        return cls(cluster, definition)
+        index = cls(cluster, definition)
+        index.require_all_shards()
+        return index
 
     @classmethod
     def open(cls, cluster: Connection, name: str) -> "Index":
@@ -64,14 +71,22 @@ class Index:
         it, and Elasticsearch 9.4 ignores it.
         """
         shards = self.definition.shards
-        observed = [self._shard_of(value) for value in _PROBES]
+        observed = [self._engine_shard_of(value) for value in _PROBES]
         for slots in self._likely_routing_shards():
             layout = Layout(shards, slots)
             if layout.shards_of(_PROBES).tolist() == observed and all(
-                self._shard_of(value) == shard for shard, value in enumerate(layout.values)
+                self._engine_shard_of(value) == shard for shard, value in enumerate(layout.values)
             ):
                 return layout
         raise TarazuError(f"{self.name} routes by a rule that Tarazu does not know.")
+
+    def require_all_shards(self) -> None:
+        started = {copy["shard"] for copy in self._shard_copies() if copy["primary"]}
+        if lost := sorted(set(range(self.definition.shards)) - started):
+            raise InputError(
+                f"Shard {lost[0]} of {self.name} is unassigned, so its documents cannot be read. "
+                "GET _cluster/allocation/explain says why. Run again when every shard is started."
+            )
 
     def refresh(self) -> None:
         self._whole(self.cluster.ask("POST", self.name, "_refresh"))
@@ -82,34 +97,34 @@ class Index:
     def counts(self) -> list[int]:
         """Documents by shard. The index's statistics would count nested objects too."""
         self.refresh()
-        replies = (
-            self.cluster.ask("GET", self.name, "_count", preference=f"_shards:{shard}")
-            for shard in range(self.definition.shards)
-        )
-        return [self._searched(reply)["count"] for reply in replies]
+        return [self._count(f"_shards:{shard}") for shard in range(self.definition.shards)]
 
-    def writes(self) -> int:
+    def writes(self, checkpoint: str = "max_seq_no") -> int:
         """A number that rises with every write and delete, searchable yet or not."""
         reply = self._whole(self.cluster.ask("GET", self.name, "_stats", "docs", level="shards"))
         shards = reply["indices"][self.name]["shards"].values()
-        return sum(max(copy["seq_no"]["max_seq_no"] for copy in copies) + 1 for copies in shards)
+        return sum(max(copy["seq_no"][checkpoint] for copy in copies) + 1 for copies in shards)
 
-    def hits(self, source: bool) -> Iterator[Json]:
+    def hits(self, source: bool, on_progress: OnProgress | None = None) -> Iterator[Json]:
         """Every document, as it was at one moment."""
+        settled = self.writes("global_checkpoint")  # those that every copy has
         self.refresh()
-        search = {"size": 500 if source else 5000, "sort": "_doc", "_source": source}
-        search |= {"seq_no_primary_term": True, "track_total_hits": True}
-        reply = self.cluster.ask("POST", self.name, "_search", body=search, scroll="10m")
+        window = int(self.definition.settings.get("max_result_window", 10_000))
+        search = {"size": min(500 if source else 5000, window), "sort": "_doc", "_source": source}
+        reply = self._search(search | {"seq_no_primary_term": True}, scroll="10m")
         scroll = {"scroll_id": reply.get("_scroll_id")}
         try:
-            owed = self._searched(reply)["hits"]["total"]["value"]
+            total, done = reply["hits"]["total"]["value"], 0
+            self._confirm_total(total, settled)
             while page := self._searched(reply)["hits"]["hits"]:
                 yield from page
-                owed -= len(page)
+                done += len(page)
+                if on_progress:
+                    on_progress(done, total)
                 scroll = {"scroll_id": reply["_scroll_id"]}
                 reply = self.cluster.ask("POST", "_search", "scroll", body=scroll, scroll="10m")
-            if owed:
-                short = counted(owed, "document")
+            if done != total:
+                short = counted(total - done, "document")
                 raise TarazuError(f"Reading {self.name} ended {short} short. Try again.")
         finally:
             with suppress(TarazuError):  # it expires by itself
@@ -117,13 +132,63 @@ class Index:
 
     def get(self, wanted: Sequence[tuple[str, str]]) -> list[Json | None]:
         """The document under each id and routing, as it stands now."""
-        body = {"docs": [{"_id": doc_id, "routing": routing} for doc_id, routing in wanted]}
-        documents = self.cluster.ask("POST", self.name, "_mget", body=body)["docs"]
+        documents = self._mget(wanted, self._on_primaries())
         for document in documents:
             if "found" not in document:  # a shard that is down must not pass for a deletion
                 reason = self.cluster.reason(document.get("error"))
                 raise TarazuError(f"Cannot read {document['_id']!r} in {self.name}: {reason}.")
         return [document if document["found"] else None for document in documents]
+
+    def wait_for_replicas(self, written: Sequence[tuple[str, str]]) -> None:
+        """Wait, within a bound, until searches on replicas find these ids and routings."""
+        if not self.definition.copies_segments:
+            return
+        deadline = time.monotonic() + _REPLICA_WAIT_SECONDS
+        for replica in (copy for copy in self._shard_copies() if not copy["primary"]):
+            its = [pair for pair in written if self.layout.shard_of(pair[1]) == replica["shard"]]
+            there = {"preference": f"_only_nodes:{replica['node']}", "realtime": "false"}
+            while its and time.monotonic() < deadline:
+                if all(d.get("found") for d in self._mget(its, there | {"_source": "false"})):
+                    break
+                time.sleep(0.05)
+
+    def _mget(self, wanted: Sequence[tuple[str, str]], params: Mapping[str, str]) -> list[Json]:
+        body = {"docs": [{"_id": doc_id, "routing": routing} for doc_id, routing in wanted]}
+        try:
+            return list(self.cluster.ask("POST", self.name, "_mget", body=body, **params)["docs"])
+        except RefusedError as error:
+            if error.status != TOO_LARGE or not (half := len(wanted) // 2):
+                raise
+        return self._mget(wanted[:half], params) + self._mget(wanted[half:], params)
+
+    def _confirm_total(self, total: int, writes_before: int) -> None:
+        """A scan's total may differ from the count only by the writes between the two."""
+        count = self._count()
+        if abs(count - total) > self.writes() - writes_before:
+            raise TarazuError(
+                f"A scan of {self.name} finds {counted(total, 'document')}, but its primaries "
+                f"count {count:,}. Something filters searches, perhaps a proxy. Give --url an "
+                "address that does not."
+            )
+
+    def _count(self, shards: str = "") -> int:
+        if self.definition.has_search_pipeline:  # it filters `_count` too, which cannot bypass it
+            return int(self._search({"size": 0}, shards)["hits"]["total"]["value"])
+        reply = self.cluster.ask("GET", self.name, "_count", **self._on_primaries(shards))
+        return int(self._searched(reply)["count"])
+
+    def _search(self, body: Json, shards: str = "", **params: str) -> Json:
+        params |= self._on_primaries(shards)
+        if self.definition.has_search_pipeline:  # other engines reject the parameter
+            params["search_pipeline"] = "_none"
+        body = body | {"track_total_hits": True}
+        return self._searched(self.cluster.ask("POST", self.name, "_search", body=body, **params))
+
+    def _on_primaries(self, shards: str = "") -> dict[str, str]:
+        """Elasticsearch has no `_primary`, and no `replication.type`: its replicas never lag."""
+        primary = "_primary" if "replication.type" in self.definition.settings else ""
+        preference = "|".join(filter(None, [shards, primary]))
+        return {"preference": preference} if preference else {}
 
     def _likely_routing_shards(self) -> Iterator[int]:
         yield default_routing_shards(self.definition.shards)
@@ -131,9 +196,16 @@ class Index:
         state = self.cluster.ask("GET", "_cluster", "state", "metadata", self.name)
         yield state["metadata"]["indices"][self.name]["routing_num_shards"]
 
-    def _shard_of(self, routing: str) -> int:
-        reply = self.cluster.ask("GET", self.name, "_search_shards", routing=routing)
-        return int(reply["shards"][0][0]["shard"])
+    def _engine_shard_of(self, routing: str) -> int:
+        if copies := self._shard_copies(routing=routing):
+            return int(copies[0]["shard"])
+        raise TarazuError(f"A shard of {self.name} has just become unassigned. Try again.")
+
+    def _shard_copies(self, **params: str) -> list[Json]:
+        """The copies that can be searched, each with its `shard`, `node` and `primary`."""
+        shards = self.cluster.ask("GET", self.name, "_search_shards", **params)["shards"]
+        active = ("STARTED", "RELOCATING")
+        return [copy for copies in shards for copy in copies if copy["state"] in active]
 
     def _searched(self, reply: Json) -> Json:
         """A search does not count a shard that is on no node as a failure."""
@@ -148,8 +220,3 @@ class Index:
 
 def routing_of(hit: Json) -> str:
     return str(hit.get("_routing") or hit["_id"])
-
-
-def some(names: Sequence[str]) -> str:
-    """A few of `names`, for a message."""
-    return ", ".join(map(repr, names[:3])) + f" and {len(names) - 3:,} more" * (len(names) > 3)

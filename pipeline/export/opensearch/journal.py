@@ -1,13 +1,23 @@
-"""The moves that are under way, kept on disk so that a killed run can be finished."""
+"""What is kept on disk about the moves in one index.
+
+| File | Holds |
+|---|---|
+| `moves.json` | the moves under way, so that a killed run can be finished |
+| `earlier-RUN.jsonl` | the routing that each of a build's moves replaced, for `--undo` |
+| `removed.jsonl` | documents that were deleted while the index had no equal of them |
+"""
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from pipeline.digests import digest_of
 from pipeline.errors import InputError
 from pipeline.exact_json import dumps
 from pipeline.export.opensearch.definition import Json
+from pipeline.export.opensearch.index import Index
 from pipeline.files import flush, replacing
 
 FORMAT_VERSION = 1
@@ -28,6 +38,11 @@ class Move:
 @dataclass(frozen=True)
 class Journal:
     folder: Path
+
+    @classmethod
+    def of(cls, index: Index, journals: Path) -> "Journal":
+        """By the index's UUID, as a name can pass to another index."""
+        return cls(journals / digest_of(index.definition.settings["uuid"]))
 
     @property
     def path(self) -> Path:
@@ -60,6 +75,22 @@ class Journal:
 
     def keep(self, hit: Json) -> None:
         """Save a document that is about to be deleted while the index has no equal of it."""
-        with self.removed.open("ab") as file:
-            file.write(dumps({"format_version": FORMAT_VERSION} | hit) + b"\n")
-        flush(self.removed, self.folder)
+        self._append(self.removed, dumps({"format_version": FORMAT_VERSION} | hit) + b"\n")
+
+    def note_earlier_routing(self, run: str, moves: Sequence[Move]) -> None:
+        line = {"format_version": FORMAT_VERSION, "routing": {m.doc_id: m.old for m in moves}}
+        # The line break comes first, so that a line which a kill cut short spoils no other.
+        self._append(self.folder / f"earlier-{run}.jsonl", b"\n" + dumps(line))
+
+    def earlier_routing(self, run: str) -> dict[str, str]:
+        """By id, for the documents that the build of this run has moved or was about to."""
+        path, routing = self.folder / f"earlier-{run}.jsonl", {}
+        for line in path.read_bytes().splitlines() if path.exists() else []:
+            with suppress(ValueError):  # cut short, and so none of its moves was sent
+                routing.update(json.loads(line)["routing"])
+        return routing
+
+    def _append(self, path: Path, data: bytes) -> None:
+        with path.open("ab") as file:
+            file.write(data)
+        flush(path, self.folder)

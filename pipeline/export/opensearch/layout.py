@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.arrays import Array
+from pipeline.export.own_routing import PREFIX
 from pipeline.placement.routing import route
 from pipeline.tables import numbers
-
-PREFIX = "tarazu-"
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,9 @@ class Layout:
     def shards_of(self, routings: Iterable[str]) -> Array:
         return route(routings, self.shards, self.routing_shards)
 
+    def shard_of(self, routing: str) -> int:
+        return int(self.shards_of([routing])[0])
+
     @cached_property
     def values(self) -> list[str]:
         """For each shard, the first of tarazu-0, tarazu-1, … that lands on it."""
@@ -34,7 +36,7 @@ class Layout:
         candidates = (f"{PREFIX}{number}" for number in itertools.count())
         while len(found) < self.shards:
             value = next(candidates)
-            found.setdefault(int(self.shards_of([value])[0]), value)
+            found.setdefault(self.shard_of(value), value)
         return [found[shard] for shard in range(self.shards)]
 
     def routed(self, placed: pa.Table) -> pa.Table:

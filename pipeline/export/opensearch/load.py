@@ -1,19 +1,19 @@
 """Loading a plan into a new index. No other index is written to."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pipeline.errors import InputError, TarazuError
-from pipeline.export.folder import in_runs
+from pipeline.export.batches import OnProgress, in_batches, throttled
 from pipeline.export.opensearch.connection import Connection
-from pipeline.export.opensearch.contents import STAMP, bulk_items, index_body, new_layout
+from pipeline.export.opensearch.contents import STAMP, bulk_items, engine_id, index_body, new_layout
 from pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json
 from pipeline.export.opensearch.files import NO_MAPPINGS
-from pipeline.export.opensearch.index import Index, some
+from pipeline.export.opensearch.index import Index, routing_of
+from pipeline.export.own_routing import require_own_routing_kept
 from pipeline.export.plan import Plan
-from pipeline.plurals import counted
+from pipeline.plurals import counted, some
 from pipeline.tables import numbers
 
 FORMAT_VERSION = 1
@@ -40,6 +40,17 @@ class Stamp:
         return {"_meta": mappings.get("_meta", {}) | {STAMP: stamp}}
 
 
+def require_routing_kept(plan: Plan, engine: str, old: Index | None) -> None:
+    """Refuse a load that changes the user's own routing values: the dump's, or those in `old`."""
+    routed = new_layout(plan, engine).routed(plan.placed)
+    require_own_routing_kept(plan.routing_changes(routed))
+    if old:
+        ids = map(engine_id, routed["doc_id"].to_pylist())
+        new = dict(zip(ids, routed["routing"].to_pylist(), strict=True))
+        hits = (hit for hit in old.hits(source=False) if hit["_id"] in new)
+        require_own_routing_kept((hit["_id"], routing_of(hit), new[hit["_id"]]) for hit in hits)
+
+
 def create(cluster: Connection, name: str, plan: Plan, engine: str, old: Index | None) -> Index:
     """A new index like the dumped one, or the index that this build has already been loading."""
     if index := Index.find(cluster, name):
@@ -60,13 +71,13 @@ def create(cluster: Connection, name: str, plan: Plan, engine: str, old: Index |
     return Index.open(cluster, name)
 
 
-def load(index: Index, plan: Plan, advance: Callable[[int], object]) -> list[int]:
+def load(index: Index, plan: Plan, rate: float | None, on_progress: OnProgress) -> list[int]:
     """Fill the index unless that is done, and return each shard's count, which is the plan's."""
     cluster, stamp = index.cluster, Stamp.of(index)
     assert stamp, "`create` returns only stamped indexes"
     if not is_loaded(index):  # writing again would undo what its users have done since
         _shed_template(index, plan)
-        _fill(index, plan, advance)
+        _fill(index, plan, rate, on_progress)
     counts = _confirmed_counts(index, plan)
     if not is_loaded(index):
         ended = replace(stamp, writes=index.writes())
@@ -81,16 +92,17 @@ def is_loaded(index: Index) -> bool:
     return stamp is not None and stamp.writes is not None
 
 
-def _fill(index: Index, plan: Plan, advance: Callable[[int], object]) -> None:
-    cluster = index.cluster
-    for run in in_runs(bulk_items(plan, index.layout.routed(plan.placed))):
-        if rejected := [result for result in cluster.bulk(index.name, run) if "error" in result]:
-            raise TarazuError(
-                f"{index.name} rejected {some([result['_id'] for result in rejected])}: "
-                f"{cluster.reason(rejected[0]['error'])}. The load stopped, and no alias was "
-                "moved. Put that right, and run the same command again."
-            )
-        advance(len(run))
+def _fill(index: Index, plan: Plan, rate: float | None, on_progress: OnProgress) -> None:
+    cluster, done = index.cluster, 0
+    for items in in_batches(bulk_items(plan, index.layout.routed(plan.placed))):
+        for batch in throttled(items, len(items), rate):
+            if rejected := [item for item in cluster.bulk(index.name, batch) if "error" in item]:
+                raise TarazuError(
+                    f"{index.name} rejected {some([item['_id'] for item in rejected])}: "
+                    f"{cluster.reason(rejected[0]['error'])}. The load stopped, and no alias was "
+                    "moved. Put that right, and run the same command again."
+                )
+            on_progress(done := done + len(batch), len(plan.assignment))
 
 
 def _model(plan: Plan, old: Index | None) -> Definition | None:

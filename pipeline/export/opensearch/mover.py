@@ -16,6 +16,7 @@ An original is never deleted on the strength of a copy that we only read and fou
 that copy again takes it from whoever made it, so that another mover cannot delete it as its own.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,6 +26,11 @@ from pipeline.export.opensearch.contents import bulk_item
 from pipeline.export.opensearch.definition import Json
 from pipeline.export.opensearch.index import Index, routing_of
 from pipeline.export.opensearch.journal import Journal, Move
+from pipeline.export.own_routing import is_own
+
+# A search asks its shards at slightly different times. One that takes longer than this could reach
+# the new shard before the copy is there, and the old one after the original has gone.
+OVERLAP_SECONDS = 0.2
 
 _ROUNDS = 8
 _OVERTAKEN = (404, 409)  # what a conditional write gets when someone else wrote first
@@ -38,19 +44,19 @@ class _Seen:
 
 
 class Mover:
-    def __init__(self, index: Index, journal: Journal) -> None:
-        self.index, self.journal = index, journal
+    def __init__(self, index: Index, journal: Journal, reroute: bool = False) -> None:
+        self.index, self.journal, self._reroute = index, journal, reroute
         self.moved = 0
         self.deleted = 0  # by their owners, before they could move
         self.removed = 0  # outdated copies, saved by the journal
         self.orphans: list[Move] = []  # kept, although someone else deleted their originals
         self.failures: dict[str, str] = {}  # the reason, by id; the next run tries these again
         self._open = {move.doc_id: move for move in journal.read()}
-        self._own: dict[str, Json] = {}  # the version of each copy that only this run has written
+        # The version of each copy that only this run has written.
+        self._our_copies: dict[str, Json] = {}
 
-    def resume(self) -> None:
-        """Finish what an earlier run left half done."""
-        self.move(list(self._open.values()))
+    def open_moves(self) -> list[Move]:
+        return list(self._open.values())
 
     def move(self, moves: Sequence[Move]) -> None:
         self._open |= {move.doc_id: move for move in moves if move.doc_id not in self.failures}
@@ -77,15 +83,17 @@ class Mover:
                     f"The old and the new routing of {move.doc_id!r} lead to one shard, so moving "
                     "it would delete it. Dump and plan again."
                 )
-            content = digest(original["_source"])
-            if copy is None or digest(copy["_source"]) in (content, *move.sent):
+            content, routing = digest(original["_source"]), routing_of(original)
+            if routing != move.old and is_own(move.doc_id, routing) and not self._reroute:
+                self.failures[move.doc_id] = f"it has just been given the routing {routing!r}"
+            elif copy is None or digest(copy["_source"]) in (content, *move.sent):
                 to_copy.append(_Seen(move, original, copy))
             elif content == move.basis:
                 self._save(original)
                 superseded.append(_Seen(move, original, copy))
             else:
                 self.failures[move.doc_id] = (
-                    f"it differs under the routings {routing_of(original)!r} and "
+                    f"it differs under the routings {routing!r} and "
                     f"{routing_of(copy)!r}. Delete the wrong one"
                 )
         self._delete_originals(self._copy(to_copy) + superseded)
@@ -106,14 +114,17 @@ class Mover:
             move = seen.move
             if self._succeeded(move, result):
                 move.basis = move.sent[-1]
-                if seen.copy is None or self._is_own(seen.copy):
-                    self._own[move.doc_id] = _version(result)
+                if seen.copy is None or self._is_our_copy(seen.copy):
+                    self._our_copies[move.doc_id] = _version(result)
                 written.append(seen)
             elif result["status"] < 500:  # certainly not written
                 move.sent.pop()
                 move.basis = move.basis if seen.copy else None
-        if written and self.index.definition.settings.get("translog.durability") == "async":
+        if written and self.index.definition.setting_is("translog.durability", "async"):
             self.index.flush()  # or a crash of the engine could keep the delete and lose the copy
+        if written:
+            self.index.wait_for_replicas([(seen.move.doc_id, seen.move.new) for seen in written])
+            time.sleep(OVERLAP_SECONDS)
         return written
 
     def _delete_originals(self, batch: Sequence[_Seen]) -> None:
@@ -126,7 +137,7 @@ class Mover:
                 self._close(seen.move)
 
     def _settle_without_original(self, move: Move, copy: Json | None) -> None:
-        if copy and not self._is_own(copy):
+        if copy and not self._is_our_copy(copy):
             self.moved += 1
             if move.sent and not move.deleting:
                 self.orphans.append(move)
@@ -139,8 +150,8 @@ class Mover:
         self.deleted += 1
         self._close(move)
 
-    def _is_own(self, copy: Json) -> bool:
-        return self._own.get(copy["_id"]) == _version(copy)
+    def _is_our_copy(self, copy: Json) -> bool:
+        return self._our_copies.get(copy["_id"]) == _version(copy)
 
     def _send(self, items: Sequence[bytes]) -> list[Json]:
         if items:
@@ -162,7 +173,7 @@ class Mover:
 
     def _close(self, move: Move) -> None:
         del self._open[move.doc_id]
-        self._own.pop(move.doc_id, None)
+        self._our_copies.pop(move.doc_id, None)
 
 
 def _version(hit: Json) -> Json:

@@ -3,16 +3,21 @@
 import base64
 import json
 import logging
+import re
 import shutil
+import socket
 import ssl
 import subprocess
 
 import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 from pipeline.errors import InputError, TarazuError
-from pipeline.export.opensearch import connection
-from pipeline.export.opensearch.connection import API_KEY, CA_FILE, PASSWORD, USER, Connection
+from pipeline.export.opensearch.connection import Connection
 from pipeline.export.opensearch.contents import bulk_item
+from pipeline.export.opensearch.credentials import API_KEY, CA_FILE, PASSWORD, USER
 from tests.opensearch.loopback import serving
 
 BUSY = {"error": {"type": "rejected_execution_exception", "reason": "the queue is full"}}
@@ -21,7 +26,7 @@ BUSY = {"error": {"type": "rejected_execution_exception", "reason": "the queue i
 @pytest.fixture
 def pauses(monkeypatch):
     slept = []
-    monkeypatch.setattr(connection.time, "sleep", slept.append)
+    monkeypatch.setattr("time.sleep", slept.append)
     return slept
 
 
@@ -146,3 +151,69 @@ def test_tls_needs_a_trusted_certificate_for_that_host(tmp_path, name, trusted):
         else:
             with pytest.raises(TarazuError, match=CA_FILE):
                 cluster.ask("GET")
+
+
+def test_a_request_that_is_too_large_is_halved_and_nothing_is_sent_twice():
+    accepted = []
+
+    def answer(request):
+        if len(request.body) > 100:
+            return 413, "<h1>Request Entity Too Large</h1>"
+        ids = [json.loads(line)["delete"]["_id"] for line in request.body.splitlines()]
+        accepted.extend(ids)
+        return 200, {"items": [{"delete": {"_id": i, "status": 200}} for i in ids]}
+
+    ids = [*map(str, range(20)), "x" * 100, "last"]
+    with serving(answer) as url:
+        results = Connection(url, {}).bulk("shop", deletions(*ids))
+    assert [result["_id"] for result in results] == ids
+    assert [result["status"] for result in results] == [200] * 20 + [413, 200]
+    assert accepted == [*ids[:20], "last"]
+
+
+def test_with_no_port_9200_is_tried_and_named(monkeypatch):
+    tried = []
+
+    def resolve(host, port, *_):
+        tried.append((host, port))
+        raise socket.gaierror("no such host")
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    with pytest.raises(TarazuError, match=r"on port 9200.*http://search\.test:80"):
+        Connection("http://search.test", {}).ask("GET")
+    assert tried == [("search.test", 9200)]
+
+
+@pytest.fixture
+def aws(monkeypatch, tmp_path):
+    """Made-up keys, and no other place to look for any."""
+    for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "AWS_WEB_IDENTITY_TOKEN_FILE"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+        monkeypatch.setenv(name, str(tmp_path / "none"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "AKIDMADEUP")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "sesame")
+
+
+def test_requests_to_aws_are_signed_over_what_is_sent(aws):
+    received = []
+
+    def answer(request):
+        received.append(request)
+        return 200, {"items": [{"delete": {"status": 200}}]}
+
+    with serving(answer) as url:
+        Connection(url, {}, "eu-central-1").bulk("کالا", deletions("a"), refresh="true")
+    [request] = received
+    signed = re.search(r"SignedHeaders=(.*?),", request.headers["authorization"])[1].split(";")
+    again = AWSRequest("POST", url + request.path, {h: request.headers[h] for h in signed})
+    again.data, again.context["timestamp"] = request.body, request.headers["x-amz-date"]
+    signer = SigV4Auth(Credentials("AKIDMADEUP", "sesame"), "es", "eu-central-1")
+    expected = signer.string_to_sign(again, signer.canonical_request(again))
+    assert request.headers["authorization"].endswith(signer.signature(expected, again))
+
+
+def test_aws_takes_no_other_credentials(aws):
+    with pytest.raises(InputError, match=f"Unset {API_KEY}"):
+        Connection("https://search.test", {API_KEY: "key"}, "eu-central-1")

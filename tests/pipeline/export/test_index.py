@@ -20,12 +20,16 @@ def shop_at(url):
     return Index(Connection(url, {}), Definition.of(SHOP))
 
 
+def started(shard):
+    return {"shard": shard, "primary": True, "state": "STARTED"}
+
+
 def routing_by(rule):
     def answer(request):
         if request.path.startswith("/_cluster"):
             return 200, {"metadata": {"indices": {"shop": {"routing_num_shards": 1024}}}}
         [value] = parse_qs(urlsplit(request.path).query)["routing"]
-        return 200, {"shards": [[{"shard": rule(mmh3.hash(value.encode("utf-16-le")))}]]}
+        return 200, {"shards": [[started(rule(mmh3.hash(value.encode("utf-16-le"))))]]}
 
     return serving(answer)
 
@@ -49,8 +53,11 @@ def test_the_layout_is_what_the_engine_does_and_not_what_it_states():
 def test_a_partial_scan_is_an_error(fault, message):
     empty = {"_shards": ALL, "_scroll_id": "s", "hits": {"total": {"value": 0}, "hits": []}}
 
+    stats = {"indices": {"shop": {"shards": {}}}}
+
     def answer(request):
-        return 200, empty | (fault if "_search" in request.path else {})
+        count = {"count": (empty | fault)["hits"]["total"]["value"]}
+        return 200, empty | stats | count | (fault if "_search" in request.path else {})
 
     with serving(answer) as url, pytest.raises(TarazuError, match=message):
         list(shop_at(url).hits(source=True))
@@ -66,7 +73,10 @@ def test_vectors_that_the_engine_hides_by_default_count_as_a_trimmed_source():
     def answer(request):
         if "_settings" in request.path:
             return 200, {"shop": {"defaults": {"index.mapping.exclude_source_vectors": "true"}}}
-        return 200, {"shop": {"mappings": {"properties": {"v": {"type": "dense_vector"}}}}}
+        if "_search_shards" in request.path:
+            return 200, {"shards": [[started(shard)] for shard in range(8)]}
+        mappings = {"properties": {"v": {"type": "dense_vector"}}}
+        return 200, {"shop": SHOP["shop"] | {"mappings": mappings}}
 
     with serving(answer) as url, pytest.raises(InputError, match="trimmed"):
         Index.open(Connection(url, {}), "shop").definition.require_whole_source()
@@ -83,3 +93,10 @@ def test_a_name_must_mean_one_index(name):
     with serving(answer) as url, pytest.raises(InputError, match="one index"):
         Index.open(Connection(url, {}), name)
     assert asked == ["/both"] * (name == "both")
+
+
+def test_private_settings_are_not_copied_to_a_new_index():
+    private = {"verified_read_only": "true", "verified_before_close": "true", "uuid": "u"}
+    settings = {"index": private | {"blocks": {"write": "true"}, "refresh_interval": "5s"}}
+    definition = Definition.of({"shop": {"settings": settings, "mappings": {}}})
+    assert definition.inherited_settings() == {"refresh_interval": "5s"}

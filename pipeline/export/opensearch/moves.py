@@ -1,0 +1,138 @@
+"""One build's moves in one live index, or their undoing: what is refused, and what is done."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import pyarrow as pa
+
+from pipeline.errors import InputError
+from pipeline.export.batches import OnProgress, throttled
+from pipeline.export.opensearch.contents import engine_id
+from pipeline.export.opensearch.index import Index
+from pipeline.export.opensearch.journal import Journal
+from pipeline.export.opensearch.load import Stamp
+from pipeline.export.opensearch.mover import Mover
+from pipeline.export.opensearch.survey import Survey, Target, take_survey
+from pipeline.export.own_routing import require_own_routing_kept
+from pipeline.export.plan import Plan
+from pipeline.plurals import counted, some
+
+# At most this many documents are in the index twice at any moment.
+_BATCH = 200
+# A live index gains and loses documents. Past this share, the plan is for some other index.
+_MAX_CHURN = 0.1
+
+
+@dataclass(frozen=True)
+class BuildMoves:
+    index: Index
+    plan: Plan
+    journal: Journal
+    undo: bool = False
+    reroute: bool = False  # whether routing values of the user's own may change
+    rate: float | None = None  # documents a second
+
+    def __post_init__(self) -> None:
+        _require_movable(self.index, self.plan)
+
+    def survey(self) -> Survey:
+        """What is left to do. Refuses an index that the plan does not fit, or would harm."""
+        survey = take_survey(self.index, self._targets)
+        if not self.undo:
+            _require_start(survey, self.index, self.plan)
+        if not self.reroute:
+            require_own_routing_kept((m.doc_id, m.old, m.new) for m in survey.moves)
+        return survey
+
+    def finish_open_moves(self) -> Mover:
+        """Finish what a killed run left half done, whichever build or direction it was for."""
+        mover = Mover(self.index, self.journal, self.reroute)
+        if moves := mover.open_moves():
+            if not (self.reroute or self.undo):
+                survey = take_survey(self.index, self._targets)
+                require_own_routing_kept((m.doc_id, m.old, m.new) for m in moves + survey.moves)
+            for batch in throttled(moves, _BATCH, self.rate):
+                mover.move(batch)
+        return mover
+
+    def apply(self, mover: Mover, survey: Survey, on_progress: OnProgress) -> Survey:
+        """Make the moves of `survey`, and return a new one."""
+        done = 0
+        for batch in throttled(survey.moves, _BATCH, self.rate):
+            if not self.undo:
+                self.journal.note_earlier_routing(self.plan.run, batch)
+            mover.move(batch)
+            on_progress(done := done + len(batch), len(survey.moves))
+        return take_survey(self.index, self._targets)
+
+    def routing_table(self, survey: Survey) -> pa.Table:
+        """`doc_id, shard, routing` for the plan's documents, after the moves of `survey`."""
+        routing = [survey.routing.get(target.doc_id, target.routing) for target in self._planned]
+        shards = self.index.layout.shards_of(routing)
+        return pa.table({"doc_id": self.plan.placed["doc_id"], "shard": shards, "routing": routing})
+
+    @cached_property
+    def _targets(self) -> list[Target]:
+        return list(self._reversed()) if self.undo else self._planned
+
+    @cached_property
+    def _planned(self) -> list[Target]:
+        changed = self.plan.moves.to_pydict() if self.plan.moves else {}
+        starts = dict(zip(changed.get("doc_id", ()), changed.get("from_shard", ()), strict=True))
+        routed = self.index.layout.routed(self.plan.placed).to_pydict()
+        return [
+            Target(engine_id(doc_id), starts.get(doc_id, shard), shard, routing)
+            for doc_id, shard, routing in zip(*routed.values(), strict=True)
+        ]
+
+    def _reversed(self) -> Iterator[Target]:
+        """The journal knows each earlier routing. If it is lost, the build tells nearly all."""
+        noted, stamp = self.journal.earlier_routing(self.plan.run), Stamp.of(self.index)
+        was_loaded_so = stamp is not None and stamp.run == self.plan.run
+        layout = self.index.layout
+        for target, dumped in zip(self._planned, self.plan.placed["routing"], strict=True):
+            doc_id, start, shard, _ = target
+            if doc_id in noted:
+                yield Target(doc_id, shard, layout.shard_of(noted[doc_id]), noted[doc_id])
+            elif start is not None and start != shard and not was_loaded_so:
+                likely = [dumped.as_py(), None if stamp else doc_id, layout.values[start]]
+                routing = next(v for v in likely if v and layout.shard_of(v) == start)
+                yield Target(doc_id, shard, start, routing)
+
+
+def _require_movable(index: Index, plan: Plan) -> None:
+    definition = index.definition
+    if plan.moves is None:
+        raise InputError(
+            f"Build {plan.build} started from nothing, so it has no moves. Plan from a dump of "
+            f"{index.name}, or load a new index by leaving out --moves."
+        )
+    if definition.shards != plan.shards:
+        raise InputError(
+            f"{index.name} has {counted(definition.shards, 'shard')} and the plan has "
+            f"{plan.shards}. Moves cannot change that: load a new index by leaving out --moves."
+        )
+    definition.require_whole_source()
+    definition.require_free_routing()
+    for alias in definition.aliases:
+        definition.require_unrouted_alias(alias)
+    if definition.final_pipeline:
+        raise InputError(
+            f"The final pipeline of {index.name}, {definition.final_pipeline}, would run again on "
+            "each document that moves. Load a new index by leaving out --moves."
+        )
+
+
+def _require_start(survey: Survey, index: Index, plan: Plan) -> None:
+    """Refuse an index that is neither where the plan started from nor on its way from there."""
+    if survey.strays:
+        why = f"it has {counted(len(survey.strays), 'document')} elsewhere ({some(survey.strays)})"
+    elif survey.missing > _MAX_CHURN * len(plan.assignment):
+        why = f"it lacks {survey.missing:,} of the plan's {len(plan.assignment):,} documents"
+    else:
+        return
+    raise InputError(
+        f"{index.name} is not where build {plan.build} started from: {why}. Dump and plan again, "
+        "or first finish an earlier build's moves with --build."
+    )

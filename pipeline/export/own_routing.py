@@ -1,0 +1,33 @@
+"""Routing values of the user's own, such as a tenant's name, which searches depend on.
+
+A search with `?routing=acme` asks one shard. Give one of acme's documents another value, and that
+search no longer finds it. So no export changes such a value unless `--reroute` is given.
+"""
+
+import re
+from collections.abc import Iterable
+
+from pipeline.errors import InputError
+from pipeline.plurals import counted
+
+PREFIX = "tarazu-"
+_OURS = re.compile(f"{PREFIX}[0-9]+")
+
+Change = tuple[str, str | None, str]  # a document's id, its routing now, and its routing after
+
+
+def is_own(doc_id: str, routing: str | None) -> bool:
+    """Whether `routing` is the user's: neither the default, which is the id, nor one of ours."""
+    return routing is not None and routing != doc_id and not _OURS.fullmatch(routing)
+
+
+def require_own_routing_kept(changes: Iterable[Change]) -> None:
+    lost = [(doc_id, old) for doc_id, old, new in changes if old != new and is_own(doc_id, old)]
+    if lost:
+        doc_id, routing = lost[0]
+        raise InputError(
+            f"This would reroute {counted(len(lost), 'document')} with a routing value of your "
+            f"own, such as {doc_id!r} with {routing!r}. Searches and gets that pass such a value "
+            "would no longer find them, so nothing was written. If your application never passes "
+            "these values, add --reroute."
+        )
