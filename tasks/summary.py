@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.plurals import counted, documents_on
-from pipeline.terminal import text_table
+from pipeline.terminal import printable, text_table
 from tasks.night import Night
 from tasks.stage import Stage
+from tasks.stages.crawl import crawl_stages
 from tasks.stages.dedupe import Dedupe
 from tasks.stages.documents import Documents
 from tasks.stages.log import CleanLog, NormalizeLog
@@ -19,6 +20,7 @@ from tasks.stages.report import Report
 # At night the newest whole day is yesterday. One more day allows for time zones and late files.
 _USUAL_LAG_DAYS = 2
 _MANY_LEFT_OUT = 0.2
+_DEDUPE_SETTINGS = {"url": "dedupe.urls", "exact": "dedupe.exact", "near": "dedupe.near"}
 
 
 def summary(night: Night, where: Path, dated: bool = True) -> str:
@@ -41,7 +43,7 @@ def summary(night: Night, where: Path, dated: bool = True) -> str:
     blocks.append(textwrap.fill(Report(night).result().facts["verdict"], 96))
     days = CleanLog(night).result().facts
     lines = [_placed(placement, Placement(night).result().rows_out), *_cautions(night, placement)]
-    lines += [_dropped(night), *_doubts(night)]
+    lines += [*_hosts_down(night), _dropped(night), *_doubts(night), *_many_duplicates(night)]
     lines += [_held_out(days), _advance(night, days) if dated else ""]
     return "\n\n".join([*blocks, "\n".join(filter(None, [*lines, f"Output: {where}"]))])
 
@@ -58,6 +60,11 @@ def _cautions(night: Night, facts: Mapping[str, Any]) -> list[str]:
         cautions.append(
             f"The dump's index was taken to have {facts['shards']} shards and default routing. "
             "Give its settings with cluster.index_file."
+        )
+    if "resized" in facts["cluster"] and "routing_shards" not in facts["cluster"]:
+        cautions.append(
+            "The dump's index was split or cloned, and its source was taken to have had default "
+            "routing. `tarazu export dump` asks the engine."
         )
     if facts["start"] == "cluster" and facts["start_lowest"]:
         cautions.append("No document is on shard 0 of your cluster. Shards are numbered from 0.")
@@ -98,6 +105,23 @@ def _doubts(night: Night) -> Iterator[str]:
     if (share := 1 - read.rows_out / read.rows_in) > _MANY_LEFT_OUT:
         reason = commonest_reason(read.table("rejected", ["reason"]))
         yield f"{share:.0%} of the documents' rows were left out. Most often: {reason}."
+
+
+def _many_duplicates(night: Night) -> Iterator[str]:
+    dedupe = Dedupe(night).result()
+    for kind in dedupe.table("duplicates", ["kind"])["kind"].value_counts().to_pylist():
+        if (share := kind["counts"] / dedupe.rows_in) > _MANY_LEFT_OUT:
+            name = kind["values"]
+            yield (
+                f"Warning: {share:.0%} of the documents were dropped as {name} duplicates. See "
+                f"`tarazu show duplicates`; to keep them, add --set {_DEDUPE_SETTINGS[name]}=false."
+            )
+
+
+def _hosts_down(night: Night) -> Iterator[str]:
+    for facts in (stage(night).result().facts for stage in crawl_stages(night.settings)):
+        for host in facts.get("hosts_down", []):
+            yield printable(f"{host} keeps its pages: {facts['hosts_left'][host]}.")
 
 
 def _held_out(days: Mapping[str, Any]) -> str:

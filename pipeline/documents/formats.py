@@ -24,6 +24,7 @@ _USUAL = {
     "shard": "shard shard_id",
     # Only an engine's dump fills these.
     "routing": "",
+    "engine_index": "",
     "engine_source": "",
     "engine_version": "",
 }

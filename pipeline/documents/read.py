@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pipeline.arrays import Array
 from pipeline.cache import Cache
 from pipeline.digests import digest_of
+from pipeline.documents.dumps import require_one_index
 from pipeline.documents.joining import join_units
 from pipeline.documents.texts import TextStore
 from pipeline.documents.units import About, UnitReader
@@ -62,13 +63,15 @@ def read_documents(
     if not len(catalog):
         why = f" Most often: {commonest_reason(drops)}." if len(drops) else ""
         raise InputError(f"No document could be read from {_name(sources)}.{why}")
+    index_files = [source for source in sources if formats[source.name] == "index"]
+    require_one_index(catalog, index_files)
     for reason, rule in _RULES.items():
         if (losers := rule(catalog, formats)).any():
             dropped.append(rejected(catalog.filter(losers), reason))
             catalog = catalog.filter(~losers)
-    index_file = next((source for source in sources if formats[source.name] == "index"), None)
     cache.keep_only([home])  # only now, so that a mistyped setting costs nothing
-    listed = catalog.drop_columns(["source", "row", *_PLACES])
+    listed = catalog.drop_columns(["source", "row", "engine_index", *_PLACES])
+    index_file = index_files[0] if index_files else None
     return Documents(listed, catalog.select(_PLACES), all_rejected(dropped), index_file)
 
 

@@ -66,6 +66,7 @@ def identified(rows: pa.Table) -> pa.Table:
         digest=digest,
         routing=pc.if_else(dumped, rows["routing"], None),
         engine_digest=engine_digest,
+        engine_index=_null_if_blank(rows["engine_index"]),
         engine_source=_null_if_blank(rows["engine_source"]),
         engine_version=_null_if_blank(rows["engine_version"]),
     )

@@ -30,6 +30,7 @@ FACTS = pa.schema(
         "time": pa.string(),
         "shard": pa.int32(),
         "routing": pa.string(),
+        "engine_index": pa.string(),
         "engine_digest": KEY,  # of those and all else that a dump has
     }
 )

@@ -75,6 +75,7 @@ def _engine_fields(hit: dict[str, Any]) -> dict[str, str]:
     return {
         "id": cell_text(hit["_id"]),
         "routing": cell_text(routing) or cell_text(hit["_id"]),
+        "engine_index": cell_text(hit.get("_index")),
         "engine_source": exact_json.dumps(hit["_source"]).decode(),
         "engine_version": f"{hit['_primary_term']}:{hit['_seq_no']}"
         if "_seq_no" in hit and "_primary_term" in hit

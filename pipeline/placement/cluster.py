@@ -14,10 +14,14 @@ from pipeline.placement.routing import route
 from pipeline.settings.inputs import ClusterSettings
 
 _FEW_SHARDS = 64
+_SIGNS = (("resized", ".resize.source."), ("shrunk", ".initial_recovery._id"))
 
 
 def index_layout(source: Source) -> dict[str, int]:
-    """`shards`, and `routing_shards` if stated, from an engine's description of one index."""
+    """From an engine's description of one index: `shards`, and `routing_shards` if stated.
+
+    `resized` is 1 for an index that was made from another, and so is `shrunk` after a shrink.
+    """
     try:
         found = list(_leaves(json.loads(read_text(source))))
         values = {
@@ -34,7 +38,9 @@ def index_layout(source: Source) -> dict[str, int]:
         raise InputError(f"{source.name} must give the number_of_shards of exactly one index.")
     if values.pop("partitions") - {1}:
         raise InputError(f"{source.name}: an index with routing_partition_size is not supported.")
-    return {name: number for name, numbers in values.items() for number in numbers}
+    layout = {name: number for name, numbers in values.items() for number in numbers}
+    signs = {name: 1 for key, value in found for name, sign in _SIGNS if value and sign in key}
+    return layout | signs
 
 
 def _leaves(value: Any, key: str = "") -> Any:
@@ -43,7 +49,7 @@ def _leaves(value: Any, key: str = "") -> Any:
     else:
         for name, item in value.items():
             if name not in ("defaults", "mappings"):
-                yield from _leaves(item, name)
+                yield from _leaves(item, f"{key}.{name}")
 
 
 def column_shards(column: pa.ChunkedArray) -> int | None:
@@ -65,7 +71,14 @@ def stated_layout(settings: ClusterSettings, beside_dump: dict[str, int]) -> dic
         else None
     )
     given = {"shards": settings.shards, "routing_shards": settings.routing_shards}
-    return (named or beside_dump) | {name: value for name, value in given.items() if value}
+    layout = (named or beside_dump) | {name: value for name, value in given.items() if value}
+    if "shrunk" in layout and "routing_shards" not in layout and layout["shards"] > 1:
+        raise InputError(
+            "The dumped index was shrunk, so it routes as its source did, which "
+            "its settings do not tell. Dump it with `tarazu export dump`, or set "
+            "cluster.routing_shards to the routing_num_shards of GET _cluster/state/metadata/INDEX."
+        )
+    return layout
 
 
 def present_shards(catalog: pa.Table, shards: int, routing_shards: int | None) -> pa.Table:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class Documents(Stage):
     name = "documents"
+    version = 2
     uses = ("documents",)
     libraries = ("resiliparse",)
     incidental = (REJECTED, "texts.parquet", "places.parquet")  # the catalog has their digests

@@ -12,8 +12,8 @@ from pipeline.files import link, remove, write_json
 from pipeline.plurals import counted
 from tasks.history import Remembering
 from tasks.stage import Stage, graph
-from tasks.stages.dedupe import Dedupe
-from tasks.stages.documents import DocumentTerms
+from tasks.stages.dedupe import Dedupe, KeptDocuments
+from tasks.stages.documents import Documents, DocumentTerms
 from tasks.stages.indexes import Indexes
 from tasks.stages.placement import Placement
 from tasks.stages.report import Report
@@ -67,6 +67,7 @@ class Publish(Candidate):
         if self.complete():
             return
         self._refuse_shrunken_corpus(self.night.current)
+        self._refuse_changed_ids(self.night.current)
         store = self.night.store
         folder, number = store.scratch(), store.next_number()
         try:
@@ -85,6 +86,15 @@ class Publish(Candidate):
                 f"{before:,}, so nothing was published. If that is right, add "
                 "--set build.min_corpus_share=0."
             )
+
+    def _refuse_changed_ids(self, last: Build | None) -> None:
+        from pipeline.documents.changed_ids import most_ids_are_gone, refuse_changed_ids
+
+        # A cluster's documents say where they are, so their placement does not rest on the ids.
+        if last and not (self.settings.placement.fresh or Documents(self.night).in_cluster()):
+            now = self.upstream(KeptDocuments).path / "documents.parquet"
+            if most_ids_are_gone(last.table("assignment", ["doc_id"]), now):
+                refuse_changed_ids(last.checked("documents.parquet"), now)
 
     def _gather(self, folder: Path) -> None:
         for stage in self.stages():

@@ -1,0 +1,37 @@
+"""A dump of an engine's index among the document files. A build plans for one index."""
+
+import json
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.errors import InputError
+from pipeline.inputs.lines import read_text
+from pipeline.inputs.sources import Source
+
+
+def require_one_index(catalog: pa.Table, index_files: Sequence[Source]) -> None:
+    """A hit's `_index` names its index, and so does the file of settings that lies beside it."""
+    in_hits = catalog["engine_index"].filter(pc.is_valid(catalog["routing"])).unique().to_pylist()
+    in_files = {_index_named_in(source) for source in index_files} - {None}
+    names = set(in_hits) - {None}
+    if None in in_hits or len(in_files) > 1:
+        names |= in_files
+    if len(names) < 2 and len({source.path.parent for source in index_files}) > 1:
+        names = {source.name for source in index_files}
+    if len(names) > 1:
+        listed = ", ".join(sorted(names)[:10]) + (", ..." if len(names) > 10 else "")
+        raise InputError(
+            f"--docs holds {len(names):,} dumps or indexes: {listed}. Each index has shards of its "
+            "own, so give one dump to a run, each with its own --out."
+        )
+
+
+def _index_named_in(source: Source) -> str | None:
+    """The reply to GET /INDEX has the name as its one key."""
+    try:
+        [name] = json.loads(read_text(source))
+    except (ValueError, TypeError, RecursionError):
+        return None
+    return name if isinstance(name, str) and name not in ("settings", "index", "metadata") else None
