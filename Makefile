@@ -16,10 +16,11 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Rewrites luigi.cfg and docs/settings.md from the declarations in pipeline/settings.
 reference: $(VENV)/.search
-	$(BIN)/python -m tasks.reference
+	$(BIN)/python -m tarazu.tasks.reference
 
 test-install: $(VENV)/.dev
 	$(PYTEST) --with install -m install

@@ -9,12 +9,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from benchmarks.datasets import DATASETS, SCRATCH, print_table
-from pipeline.analysis.analyzer import analyzer_for
-from pipeline.cache import Cache
-from pipeline.corpus.tokenize import tokenize
-from pipeline.engines.local import LocalEngine
-from tasks.runner import run_goal
-from tasks.stages.documents import Documents
+from tarazu.pipeline.analysis.analyzer import analyzer_for
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.corpus.tokenize import tokenize
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.tasks.runner import run_goal
+from tarazu.tasks.stages.documents import Documents
 
 
 @cache
@@ -46,7 +46,7 @@ def main() -> None:
     analyzer_for("fa").terms(["آغاز"])
     with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
         out, block, started = Path(scratch), night.settings.build.block_bytes, time.perf_counter()
-        tokenize(catalog, read.path, "fa", out, block, Cache(out / "cache"), LocalEngine(1))
+        tokenize(catalog, read.path, "fa", out, block, Cache(out / "cache"), LocalExecutor(1))
         ours = time.perf_counter() - started
     theirs = plain_loop(texts_of(read.table("texts", ["title", "text"])))
     row = [f"{len(catalog):,}", f"{theirs:.1f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}×"]

@@ -8,12 +8,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.crawl_site import serving
-from pipeline.crawl.night import Summary, crawl
-from pipeline.pages import extract_page
-from pipeline.settings import Settings
-from pipeline.sizing.files import read_timings
-from pipeline.sizing.optimum import best_fleet
-from pipeline.sizing.rates import known_rates
+from tarazu.pipeline.crawl.run import Summary, run_crawl
+from tarazu.pipeline.html.page import extract_page
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.sizing.files import read_timings
+from tarazu.pipeline.sizing.optimum import best_fleet
+from tarazu.pipeline.sizing.rates import known_rates
 
 FOLDER = Path(".bench/crawl")
 PICTURE = Path("docs/images/robots.png")
@@ -28,7 +28,7 @@ def run_tarazu(url: str, robots: int, seconds: float = 3600) -> Summary:
     keys = {"start_urls": url, "delay": 0, "max_seconds": seconds}
     keys |= {"robots": robots, "host_connections": robots}
     settings = Settings().updated({f"crawl.{key}": str(value) for key, value in keys.items()})
-    return crawl(settings, FOLDER, FOLDER)
+    return run_crawl(settings, FOLDER, FOLDER)
 
 
 def time_tarazu(url: str) -> tuple[int, float]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.settings import Settings
-from tasks.night import Night
+from tarazu.pipeline.settings import Settings
+from tarazu.tasks.context import RunContext
 
 ROOT = Path(__file__).parents[1]
 SCRATCH = ROOT / ".bench"
@@ -33,12 +33,12 @@ class Dataset:
     def log(self) -> Path:
         return data_folder() / self.language / self.log_file
 
-    def night(self, **settings: str) -> Night:
+    def night(self, **settings: str) -> RunContext:
         """A run on this data in a folder that is never published to, and so has no parent."""
         given = {"docs": self.docs, "log": self.log, "out": SCRATCH / f"stages-{self.name}"}
         texts = {f"build.{name}": str(path) for name, path in given.items()}
         texts |= {"analysis.language": self.language} | settings
-        return Night(Settings().updated(texts), forced=["experiment"])  # never an old figure
+        return RunContext(Settings().updated(texts), forced=["experiment"])  # never an old figure
 
 
 DATASETS = {

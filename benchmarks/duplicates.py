@@ -12,17 +12,17 @@ from datasketch import MinHash, MinHashLSH
 from scipy.sparse import csr_array, triu
 
 from benchmarks.datasets import DATASETS, SCRATCH, print_table
-from pipeline.arrays import offsets_of
-from pipeline.cache import Cache
-from pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
-from pipeline.duplicates.candidates import find_candidates
-from pipeline.duplicates.minhash import banding, sign_packs
-from pipeline.duplicates.survivors import list_duplicates
-from pipeline.engines.local import LocalEngine
-from pipeline.settings.placement import DedupeSettings
-from pipeline.tables import part_name, parts_of
-from tasks.runner import run_goal
-from tasks.stages.documents import DocumentTerms
+from tarazu.pipeline.compute.arrays import offsets_of
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
+from tarazu.pipeline.duplicates.candidates import find_candidates
+from tarazu.pipeline.duplicates.minhash import banding, sign_packs
+from tarazu.pipeline.duplicates.survivors import list_duplicates
+from tarazu.pipeline.settings.placement import DedupeSettings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.tables import part_name, parts_of
+from tarazu.tasks.runner import run_goal
+from tarazu.tasks.stages.documents import DocumentTerms
 
 SETTINGS = DedupeSettings()
 Dropped = dict[int, int]  # each dropped document, and the one kept for it
@@ -46,11 +46,13 @@ def all_pairs(documents: Sequence[list[str]]) -> dict[tuple[int, int], float]:
 
 
 def ours(corpus: Corpus) -> Dropped:
-    engine, count = LocalEngine(1), len(corpus)
+    executor, count = LocalExecutor(1), len(corpus)
     with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
         home = Path(scratch)
-        sign_packs(parts_of(corpus.folder / PACKS), SETTINGS, home / "s", Cache(home / "c"), engine)
-        found = find_candidates(corpus, home / "s", SETTINGS, home, engine)
+        sign_packs(
+            parts_of(corpus.folder / PACKS), SETTINGS, home / "s", Cache(home / "c"), executor
+        )
+        found = find_candidates(corpus, home / "s", SETTINGS, home, executor)
         numbers, alone = pa.chunked_array([np.arange(count)]), np.full((count, 2), -1)
         _, table = list_duplicates(numbers, np.arange(count), alone, found, SETTINGS.threshold)
     return dict(zip(table["doc_id"].to_pylist(), table["kept_id"].to_pylist(), strict=True))

@@ -15,9 +15,9 @@ import pyarrow.parquet as pq
 from benchmarks.datasets import SCRATCH, print_table
 from benchmarks.scale import CACHED_STAGES, CORES
 from benchmarks.workload import Workload
-from pipeline.files import remove
-from pipeline.tables import part_name
-from tasks.store.folder import Store
+from tarazu.pipeline.storage.files import remove
+from tarazu.pipeline.storage.tables import part_name
+from tarazu.tasks.store.folder import Store
 
 _HTTP = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n"
 _MENU = "".join(f'<li><a href="/section/{at}">بخش {at}</a></li>' for at in range(50))
@@ -80,9 +80,9 @@ FORMS: dict[str, tuple[float, Callable[[Path, Path], object]]] = {
 def night(docs: Path, out: Path) -> float:
     """The stages' seconds, in which the workers' start and the loading of hazm are counted."""
     options = ["--docs", docs, "--out", out, "--workers", str(CORES)]
-    command = [sys.executable, "-m", "tasks", "run", "signatures", *options]
+    command = [sys.executable, "-m", "tarazu", "run", "signatures", *options]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return sum(Store(str(out)).shelf(name).latest().seconds for name in CACHED_STAGES)
+    return sum(Store(str(out)).outputs_of(name).latest().seconds for name in CACHED_STAGES)
 
 
 def measure(name: str) -> list[str]:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import DATASETS, Dataset, print_table
-from tasks.runner import run_goal
-from tasks.stages.sweep import EXPERIMENTS, Sweep
+from tarazu.tasks.runner import run_goal
+from tarazu.tasks.stages.sweep import EXPERIMENTS, Sweep
 
 TRIALS = 20
 WEIGHTED = ("formula", "whole", "weighted")

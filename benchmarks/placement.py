@@ -10,17 +10,17 @@ import pandas as pd
 import pyarrow as pa
 
 from benchmarks.datasets import DATASETS, SCRATCH, Dataset, print_table
-from pipeline.evaluation.held_out import HeldOut
-from pipeline.logs.distinct import training_rows
-from pipeline.placement.plan import changed, make_plans
-from pipeline.placement.problem import Problem
-from pipeline.placement.start import Start
-from pipeline.placement.strategies import STRATEGIES
-from tasks.runner import run_goal
-from tasks.stages.dedupe import kept_corpus
-from tasks.stages.log import NormalizeLog
-from tasks.stages.sweep import Experiment
-from tasks.stages.weights import DocumentWeights
+from tarazu.pipeline.evaluation.held_out import HeldOut
+from tarazu.pipeline.logs.distinct import training_rows
+from tarazu.pipeline.placement.plan import changed, make_plans
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.start import Start
+from tarazu.pipeline.placement.strategies import STRATEGIES
+from tarazu.tasks.runner import run_goal
+from tarazu.tasks.stages.dedupe import kept_corpus
+from tarazu.tasks.stages.log import NormalizeLog
+from tarazu.tasks.stages.sweep import Experiment
+from tarazu.tasks.stages.weights import DocumentWeights
 
 TRIALS = 5
 
@@ -55,9 +55,9 @@ def stability(dataset: Dataset, scratch: Path) -> list[str]:
     queries, corpus = NormalizeLog(night).result().table("queries"), kept_corpus(stage)
     weights = stage.result().table("document_weights")
     base = Problem(
-        corpus, weights, training_rows(queries), 8, night.settings, night.engine, scratch
+        corpus, weights, training_rows(queries), 8, night.settings, night.executor, scratch
     )
-    held_out = HeldOut(queries, corpus, night.engine)
+    held_out = HeldOut(queries, corpus, night.executor)
     means = pd.DataFrame([_nights(replace(base, trial=t), held_out) for t in range(TRIALS)]).mean()
     night.close()
     pairs = (("2% of moves", "current"), ("grown", "round-robin"))

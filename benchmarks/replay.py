@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from benchmarks.datasets import DATASETS, print_table
 from benchmarks.search_builds import TRAFFIC, indexed_build
-from pipeline.search.timings import FIGURES
-from tasks.commands.replay import cells, measure
+from tarazu.pipeline.search.timings import FIGURES
+from tarazu.tasks.commands.replay import cells, measure
 
 ROUNDS = 6
 

@@ -40,7 +40,7 @@ def run(docs: Path, log: Path, out: Path) -> Measured:
     options = ["--docs", docs, "--log", log, "--out", out, "--workers", str(CORES)]
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(
-        [sys.executable, "-m", "tasks", "run", *options], stdout=subprocess.DEVNULL
+        [sys.executable, "-m", "tarazu", "run", *options], stdout=subprocess.DEVNULL
     )
     while process.poll() is None:
         with suppress(psutil.Error):

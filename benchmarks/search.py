@@ -5,24 +5,24 @@ from statistics import mean
 
 from benchmarks.datasets import DATASETS, print_table
 from benchmarks.search_builds import TRAFFIC, indexed_build
-from pipeline.search.engine import SearchEngine
-from pipeline.search.query import AllOf, Phrase, Query
-from pipeline.search.ranking import for_tantivy, ranked
-from tasks.stages.indexes import open_engine
+from tarazu.pipeline.search.query import AllOf, Phrase, Query
+from tarazu.pipeline.search.ranking import for_tantivy, ranked
+from tarazu.pipeline.search.searcher import Searcher
+from tarazu.tasks.store.indexes import open_searcher
 
 QUERIES = 400
 TOP = 10
 
 
-def every_match(engine: SearchEngine, query: Query) -> list[str]:
-    total, _ = ranked(engine.shards, query, 0, 1)
-    return [page.doc_id for page in ranked(engine.shards, query, 0, max(total, 1))[1]]
+def every_match(searcher: Searcher, query: Query) -> list[str]:
+    total, _ = ranked(searcher.shards, query, 0, 1)
+    return [page.doc_id for page in ranked(searcher.shards, query, 0, max(total, 1))[1]]
 
 
-def top_by_local_idf(engine: SearchEngine, query: Query) -> list[str]:
+def top_by_local_idf(searcher: Searcher, query: Query) -> list[str]:
     """The merge that engines make by default, of each shard's scores as they come."""
     plain = for_tantivy(query, lambda _: 1.0)
-    hits = [(score, s, at) for s in engine.shards for score, at in s.top(plain, TOP)[1]]
+    hits = [(score, s, at) for s in searcher.shards for score, at in s.top(plain, TOP)[1]]
     return [shard.page(at).doc_id for _, shard, at in sorted(hits, key=lambda hit: -hit[0])[:TOP]]
 
 
@@ -33,14 +33,16 @@ def agreement(truths: list[list[str]], rankings: list[list[str]]) -> list[str]:
 
 
 def measure(name: str) -> list[object]:
-    one = open_engine(indexed_build(DATASETS[name], 1))
+    one = open_searcher(indexed_build(DATASETS[name], 1))
     build = indexed_build(DATASETS[name], 8)
-    eight = open_engine(build)
+    eight = open_searcher(build)
     # With ten matches or fewer, any ranking has the same top ten.
     texts = [row["terms"] for row in build.table("query_load").to_pylist() if row["hits"] > TOP]
     sample = random.Random(0).sample(texts, min(QUERIES, len(texts)))
     queries = [AllOf(tuple(Phrase((term,)) for term in text.split(" "))) for text in sample]
-    whole, sharded = ([every_match(engine, query) for query in queries] for engine in (one, eight))
+    whole, sharded = (
+        [every_match(searcher, query) for query in queries] for searcher in (one, eight)
+    )
     same = sum(sorted(a) == sorted(b) for a, b in zip(whole, sharded, strict=True))
     stages = build.manifest["stages"]
     seconds = sum(stage["seconds"] for label, stage in stages.items() if label.startswith("index"))

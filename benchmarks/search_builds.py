@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 from benchmarks.datasets import SCRATCH, Dataset
-from tasks.store.builds import Build
-from tasks.store.folder import Store
+from tarazu.tasks.store.builds import Build
+from tarazu.tasks.store.folder import Store
 
-TARAZU = (sys.executable, "-m", "tasks")
+TARAZU = (sys.executable, "-m", "tarazu")
 TRAFFIC = {"fa": "fa, made-up traffic", "trec": "en, TREC queries"}
 
 

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.sizing.control import solve_control
-from pipeline.sizing.optimum import best_fleet
-from pipeline.sizing.schedules import age_optimal, freshness_optimal
-from pipeline.sizing.service import erlang
+from tarazu.pipeline.sizing.control import solve_control
+from tarazu.pipeline.sizing.optimum import best_fleet
+from tarazu.pipeline.sizing.schedules import age_optimal, freshness_optimal
+from tarazu.pipeline.sizing.service import erlang
 
 PAGES = 1_000_000
 

@@ -1,10 +1,12 @@
 """The Luigi tasks, the build store and the command line.
 
-`Nightly` is the one public name: `luigi --module tasks Nightly`. All else is internal.
+This file and `__main__.py` are also installed as a top-level `tasks`, an older name for `tarazu`.
 """
 
 import sys
 from typing import Any
+
+import tarazu
 
 __all__ = ["Nightly"]
 
@@ -12,11 +14,8 @@ __all__ = ["Nightly"]
 def __getattr__(name: str) -> Any:
     if name != "Nightly":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from tasks.nightly import Nightly
-
-    return Nightly
+    return tarazu.Nightly
 
 
-# Luigi finds only the tasks that importing `--module` defines. Workers and `--help` need none.
-if "luigi" in sys.modules:
+if __name__ == "tasks" and "luigi" in sys.modules:  # as under `luigi --module tasks Nightly`
     __getattr__("Nightly")

@@ -2,7 +2,7 @@
 
 import sys
 
-from tasks.cli import main
+from tarazu.tasks.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

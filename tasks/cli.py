@@ -1,7 +1,6 @@
 """The `tarazu` command."""
 
 import argparse
-import importlib
 import io
 import os
 import sys
@@ -9,27 +8,9 @@ from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
 
-from pipeline.errors import InputError, TarazuError
-from pipeline.terminal import printable
-
-# Each is the module of that name in tasks.commands, imported only when it is asked for.
-COMMANDS = {
-    "demo": "Run the whole build on made-up sample data.",
-    "run": "Run the nightly build, or one stage and whatever stale stage it needs.",
-    "status": "Say which stages are fresh, and why the others are not.",
-    "show": "List a build's tables, or print one.",
-    "builds": "List the builds of a folder.",
-    "rollback": "Make an earlier build current, and the next one's parent.",
-    "sweep": "Run the paper's experiments on your data.",
-    "analyze": "Print the terms of each line of standard input.",
-    "dedupe-urls": "Keep one URL for each canonical key.",
-    "export": "Get the plan into OpenSearch, Elasticsearch or Solr.",
-    "search": "Search the current build's indexes.",
-    "serve": "Serve the indexes as an API and a search page.",
-    "replay": "Time the held-out queries on real indexes, against hashing.",
-    "crawl": "Crawl sites into a folder that `run --docs` accepts.",
-    "size": "Size a crawler with queueing and revisit models.",
-}
+from tarazu.pipeline.messages.errors import InputError, TarazuError, import_extra
+from tarazu.pipeline.messages.terminal import printable
+from tarazu.tasks.arguments import COMMANDS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -64,15 +45,12 @@ def _execute(argv: list[str]) -> None:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=metadata.version("tarazu"))
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if argv[:1] == [name]:
-            module = importlib.import_module(f"tasks.commands.{name.replace('-', '_')}")
-            module.configure(command)
-            command.set_defaults(execute=module.execute)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (add_arguments, about) in COMMANDS.items():
+        add_arguments(commands.add_parser(name, help=about, description=about, allow_abbrev=False))
     args = parser.parse_args(argv)
-    args.execute(args)
+    # Imported only now, since a command loads only the libraries that it needs.
+    import_extra(f"tarazu.tasks.commands.{args.command.replace('-', '_')}").execute(args)
 
 
 def _fail(message: str, status: int) -> int:

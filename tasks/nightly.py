@@ -1,4 +1,4 @@
-"""The whole build as one Luigi task, for `luigi --module tasks Nightly` and `luigi.build`."""
+"""The whole build as one Luigi task, for `luigi --module tarazu Nightly` and `luigi.build`."""
 
 import uuid
 from contextlib import ExitStack
@@ -9,14 +9,15 @@ from typing import Any
 import luigi
 from luigi.task_register import Register
 
-from pipeline.errors import TarazuError
-from tasks.night import Night
-from tasks.options import FLAGS, build_settings, config_path, flag_settings, read_config
-from tasks.progress import say
-from tasks.runner import finish, holding
-from tasks.stage import Stage
-from tasks.stages.publish import Publish
-from tasks.summary import summary
+from tarazu.pipeline.messages.errors import TarazuError
+from tarazu.tasks.arguments import FLAGS
+from tarazu.tasks.context import RunContext
+from tarazu.tasks.options import build_settings, config_path, flag_settings, read_config
+from tarazu.tasks.progress import say
+from tarazu.tasks.runner import finish, locked
+from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.publish import Publish
+from tarazu.tasks.summary import summary
 
 # Luigi exits 0 on every failure unless it is told otherwise.
 RETURN_CODES = {
@@ -27,7 +28,7 @@ RETURN_CODES = {
     "not_run": 4,
     "unhandled_exception": 4,
 }
-_holds: dict[Path, ExitStack] = {}
+_locks: dict[Path, ExitStack] = {}
 
 
 def _default_return_codes() -> None:
@@ -74,15 +75,15 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
         self._held = ExitStack()
         try:
             given = read_config(config_path(self.config)) | flag_settings(flags)
-            goal = Publish(Night(build_settings(given)))
+            goal = Publish(RunContext(build_settings(given)))
             # Luigi has no hook for the end of a run. A failed one holds its folder until the
             # process ends, or until the same process starts another night there.
-            _holds.pop(goal.night.store.root, ExitStack()).close()
-            self._held.enter_context(holding(goal))
+            _locks.pop(goal.context.store.root, ExitStack()).close()
+            self._held.enter_context(locked(goal))
         except TarazuError as error:
             say(f"tarazu: {error}")  # Luigi's own log buries the message in a traceback
             raise
-        _holds[goal.night.store.root] = self._held
+        _locks[goal.context.store.root] = self._held
         return goal
 
     def requires(self) -> Stage:
@@ -97,5 +98,5 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
     def run(self) -> None:
         finish(self._goal)
         self._held.close()
-        night = self._goal.night
-        print(summary(night, night.store.current_path))
+        context = self._goal.context
+        print(summary(context, context.store.current_path))

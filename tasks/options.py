@@ -6,51 +6,17 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from pipeline.errors import InputError
-from pipeline.inputs.sources import Source
-from pipeline.settings import Settings
-from pipeline.settings.section import spell
-from tasks.store.builds import Build, DamagedBuildError
-from tasks.store.folder import Store
+from tarazu.pipeline.inputs.lines import read_text
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.settings.section import spell
+from tarazu.tasks.arguments import FLAGS
+from tarazu.tasks.store.builds import Build, DamagedBuildError
+from tarazu.tasks.store.folder import Store
 
-FLAGS = {
-    "docs": ("build.docs", "PATH"),
-    "log": ("build.log", "PATH"),
-    "out": ("build.out", "DIR"),
-    "shards": ("placement.shards", "N"),
-    "strategy": ("placement.strategy", "NAME"),
-    "language": ("analysis.language", "fa|en"),
-    "workers": ("build.workers", "N"),
-    "index": ("index.enabled", None),
-    "max_moves": ("placement.max_moves", "SHARE"),
-    "fresh": ("placement.fresh", None),
-}
 _STICKY = ("placement.shards", "placement.strategy", "analysis.language")
 _PATHS = ("build.docs", "build.log", "build.out")
-
-
-def add_setting_options(parser: argparse.ArgumentParser, *flags: str) -> None:
-    """Add the named `FLAGS`, and `--config` and `--set`."""
-    declarations = {name: declared for name, declared, _ in Settings().declared()}
-    for flag in flags:
-        name, metavar = FLAGS[flag]
-        about = declarations[name].metadata
-        text = about["help"].replace("%", "%%").replace("Empty:", "Default:")
-        if flag == "strategy":
-            text += f" One of: {', '.join(about['choices'])}."
-        option = "--" + flag.replace("_", "-")
-        if metavar:
-            parser.add_argument(option, metavar=metavar, help=text)
-        else:
-            parser.add_argument(option, action="store_const", const="true", help=text)
-    parser.add_argument("--config", metavar="FILE", help="The settings file. Default: ./luigi.cfg.")
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="SECTION.KEY=VALUE",
-        help="Any setting of luigi.cfg. May be repeated.",
-    )
 
 
 def settings_from(args: argparse.Namespace) -> Settings:
@@ -106,7 +72,6 @@ def read_config(path: Path | None) -> dict[str, str]:
     """Our sections of a config file. Its relative paths start at the file's own folder."""
     if path is None:
         return {}
-    from pipeline.inputs.lines import read_text
 
     parser = configparser.ConfigParser(
         interpolation=None, inline_comment_prefixes=("#",), default_section=""

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tqdm import tqdm
 
-from pipeline.engines import Engine, Job, Result
-from pipeline.plurals import counted
-from pipeline.terminal import printable
+from tarazu.pipeline.compute.executor import Executor, Job, Result
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.messages.terminal import printable
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -47,22 +47,22 @@ class Progress:
             self._next_line = now + _SECONDS_BETWEEN_LINES
 
 
-class Watched:
+class ProgressExecutor:
     """An engine that reports each finished job."""
 
-    def __init__(self, engine: Engine, stage: str, report: Callable[[int, str], None]) -> None:
-        self._engine, self._stage, self._report = engine, stage, report
+    def __init__(self, executor: Executor, stage: str, report: Callable[[int, str], None]) -> None:
+        self._executor, self._stage, self._report = executor, stage, report
 
     @property
     def workers(self) -> int:
-        return self._engine.workers
+        return self._executor.workers
 
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
         with Progress(self._stage, "block", len(jobs), _SECONDS_BETWEEN_LINES) as progress:
-            for done, result in enumerate(self._engine.map(function, jobs), 1):
+            for done, result in enumerate(self._executor.map(function, jobs), 1):
                 progress.update(done, len(jobs))
                 self._report(100 * done // len(jobs), f"{done} of {len(jobs)} blocks")
                 yield result
 
     def close(self) -> None:
-        self._engine.close()
+        self._executor.close()

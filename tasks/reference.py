@@ -6,17 +6,17 @@ from dataclasses import Field, fields
 from pathlib import Path
 from typing import Any
 
-from pipeline.settings import Settings
-from pipeline.settings.section import Section, spell
-from tasks.nightly import RETURN_CODES
-from tasks.options import FLAGS
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.settings.section import Section, spell
+from tarazu.tasks.arguments import FLAGS
+from tarazu.tasks.nightly import RETURN_CODES
 
 _CONFIG = """\
 # Tarazu's settings. Each is shown at its default: remove the `#` to change one.
 # Flags override this file. A relative path starts at this file's folder.
 # `make reference` writes the checkout's copy, so keep your own elsewhere.
 
-# Luigi's own sections, for `luigi --module tasks Nightly`.
+# Luigi's own sections, for `luigi --module tarazu Nightly`.
 [core]
 # The luigid to report to, unless --local-scheduler is given.
 # default_scheduler_url = http://localhost:8082/

@@ -8,27 +8,31 @@ from contextlib import contextmanager
 import luigi
 from luigi.rpc import RPCError
 
-from pipeline.errors import InputError, TarazuError
-from tasks.history import Remembering
-from tasks.progress import say
-from tasks.stage import Stage, graph
-from tasks.stages.publish import Candidate, Publish
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.tasks.incremental import IncrementalStage
+from tarazu.tasks.progress import say
+from tarazu.tasks.stage import Stage, graph
+from tarazu.tasks.stages.publish import Candidate, Publish
 
 
 def pin(goal: Stage) -> None:
     """Fix the input files and the parent, so that bad usage fails before any stage runs."""
-    night, stages = goal.night, graph(goal)
+    context, stages = goal.context, graph(goal)
     for stage in stages:
-        stage.own_ingredients()
-    build = night.settings.build
-    if night.current and build.log and any(isinstance(stage, Remembering) for stage in stages):
-        night.repeats_current = night.current.manifest["recipe"] == Publish(night).recipe()
+        stage.own_fingerprint()
+    build = context.settings.build
+    if (
+        context.current
+        and build.log
+        and any(isinstance(stage, IncrementalStage) for stage in stages)
+    ):
+        context.repeats_current = context.current.manifest["recipe"] == Publish(context).recipe()
 
 
 @contextmanager
-def holding(goal: Stage) -> Iterator[None]:
+def locked(goal: Stage) -> Iterator[None]:
     """Hold the folder while the block runs the stages of `goal`."""
-    store = goal.night.store
+    store = goal.context.store
     is_new = not store.root.exists()
     with store.lock():
         try:
@@ -39,20 +43,20 @@ def holding(goal: Stage) -> Iterator[None]:
                 store.abandon()
             raise
         finally:
-            goal.night.close()
+            goal.context.close()
 
 
 def finish(goal: Stage) -> None:
     """Note which outputs the run used, and delete those that nothing needs."""
     stages = [stage for stage in graph(goal) if not isinstance(stage, Candidate)]
     for stage in stages:
-        stage.shelf.mark_latest(stage.result())
-    goal.night.store.prune(goal.settings.build.keep, [stage.label for stage in stages])
+        stage.outputs.mark_latest(stage.result())
+    goal.context.store.prune(goal.settings.build.keep, [stage.label for stage in stages])
 
 
 def run_goal(goal: Stage) -> None:
     """Bring `goal` up to date."""
-    with holding(goal):
+    with locked(goal):
         if not goal.complete():
             _work(goal)
         else:

@@ -10,37 +10,38 @@ from typing import Any, ClassVar
 
 import luigi
 
-from pipeline.cache import Cache
-from pipeline.digests import digest_of, folder_digests
-from pipeline.engines import Engine
-from pipeline.files import remove
-from pipeline.inputs.sources import Source
-from pipeline.plurals import counted
-from pipeline.settings import Settings
-from tasks.night import Night
-from tasks.progress import Watched, say
-from tasks.store.outputs import Output, Shelf, Tally
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.messages.errors import import_extra
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.digests import digest_of, folder_digests
+from tarazu.pipeline.storage.files import remove
+from tarazu.tasks.context import RunContext
+from tarazu.tasks.progress import ProgressExecutor, say
+from tarazu.tasks.store.outputs import Output, StageOutputs, StageStats
 
 REJECTED = "rejected.parquet"
 
 
-class _NightParameter(luigi.Parameter):  # type: ignore[misc]
+class _ContextParameter(luigi.Parameter):  # type: ignore[misc]
     """Luigi sees the output folder and the run, so that no two runs' tasks are confused."""
 
-    def serialize(self, night: Night) -> str:
-        return f"{night.store.root} {night.id[:8]}"
+    def serialize(self, context: RunContext) -> str:
+        return f"{context.store.root} {context.id[:8]}"
 
     def _warn_on_wrong_param_type(self, name: str, value: object) -> None:
         pass
 
 
 class Stage(luigi.Task):  # type: ignore[misc]
-    """A stage declares what it depends on, and `build` fills a folder.
+    """A stage declares what it depends on, and its builder fills a folder.
 
-    It is complete when an undamaged output stands under the digest of its `ingredients`.
+    It is complete when an undamaged output is stored under the digest of its `fingerprint`.
     """
 
-    night: Night = _NightParameter()
+    context: RunContext = _ContextParameter()
 
     name: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when the same inputs would give another result
@@ -53,8 +54,14 @@ class Stage(luigi.Task):  # type: ignore[misc]
     # Set where the files' layout follows from the cache, and so says nothing of their content.
     layout_varies: ClassVar[bool] = False
 
-    def build(self, out: Path) -> Tally:
-        raise NotImplementedError
+    def build(self, out: Path) -> StageStats:
+        """Call the builder: for `url-keys` of stages/dedupe.py, `url_keys` of builders/dedupe.py.
+
+        It is imported only now, so that a run with nothing to do loads neither hazm nor numba.
+        """
+        builders = import_extra(type(self).__module__.replace(".stages.", ".builders."))
+        stats: StageStats = getattr(builders, self.name.replace("-", "_"))(self, out)
+        return stats
 
     def inputs(self) -> dict[str, str]:
         """Digests of what the stage reads from outside the folder, by name."""
@@ -65,30 +72,30 @@ class Stage(luigi.Task):  # type: ignore[misc]
         return None
 
     def requires(self) -> list["Stage"]:
-        return [stage(self.night) for stage in self.needs]
+        return [stage(self.context) for stage in self.needs]
 
-    # What `build` may use.
+    # What a builder may use.
 
     @property
     def settings(self) -> Settings:
-        return self.night.settings
+        return self.context.settings
 
     @cached_property
-    def engine(self) -> Engine:
-        return Watched(self.night.engine, self.label, self.report_progress)
+    def executor(self) -> Executor:
+        return ProgressExecutor(self.context.executor, self.label, self.report_progress)
 
     @cached_property
     def scratch(self) -> Path:
         """A folder for working files, deleted when the stage ends."""
-        return self.night.store.scratch()
+        return self.context.store.scratch()
 
     def upstream(self, stage: type["Stage"]) -> Output:
         """The output of a stage that this one needs."""
-        return stage(self.night).result()
+        return stage(self.context).result()
 
     def cache(self, key: object = None) -> Cache:
         """This stage's cache for `key`. Those for other keys or versions are deleted."""
-        home = self.night.store.cache / self.label
+        home = self.context.store.cache / self.label
         name = digest_of([self.version, self._versions(), key])
         for other in home.glob("*"):
             if other.name != name or self.forced:
@@ -109,11 +116,11 @@ class Stage(luigi.Task):  # type: ignore[misc]
 
     @property
     def forced(self) -> bool:
-        return bool({self.name, "all"} & self.night.forced)
+        return bool({self.name, "all"} & self.context.forced)
 
     @property
-    def shelf(self) -> Shelf:
-        return self.night.store.shelf(self.label)
+    def outputs(self) -> StageOutputs:
+        return self.context.store.outputs_of(self.label)
 
     def used_settings(self) -> dict[str, Any]:
         return self.settings_named(self.uses)
@@ -127,7 +134,7 @@ class Stage(luigi.Task):  # type: ignore[misc]
                 used[name] = Source.of(Path(value).expanduser()).digest if is_file else value
         return dict(json.loads(json.dumps(used)))
 
-    def own_ingredients(self) -> dict[str, Any]:
+    def own_fingerprint(self) -> dict[str, Any]:
         """What the result depends on, apart from other stages and the parent build."""
         return {
             "version": self.version,
@@ -139,21 +146,21 @@ class Stage(luigi.Task):  # type: ignore[misc]
     def upstream_digests(self) -> dict[str, str]:
         return {stage.label: stage.result().digest for stage in self.requires()}
 
-    def ingredients(self) -> dict[str, Any]:
+    def fingerprint(self) -> dict[str, Any]:
         upstream = {"upstream": self.upstream_digests(), "history": self.history()}
-        return self.own_ingredients() | upstream
+        return self.own_fingerprint() | upstream
 
     def fresh_output(self) -> Output | None:
-        if self.label not in self.night.outputs:
+        if self.label not in self.context.outputs:
             if not all(stage.complete() for stage in self.requires()):
                 return None
-            output = self.shelf.get(digest_of(self.ingredients()))
+            output = self.outputs.get(digest_of(self.fingerprint()))
             if not output or output.damaged_file():
                 return None
-            if self.forced and output.night != self.night.id:
+            if self.forced and output.run_id != self.context.id:
                 return None
-            self.night.outputs[self.label] = output
-        return self.night.outputs[self.label]
+            self.context.outputs[self.label] = output
+        return self.context.outputs[self.label]
 
     def result(self) -> Output:
         if output := self.fresh_output():
@@ -169,7 +176,7 @@ class Stage(luigi.Task):  # type: ignore[misc]
             self.report_progress(100, "unchanged")
             return
         self.report_progress(0, "started")
-        folder = self.night.store.scratch()
+        folder = self.context.store.scratch()
         try:
             output = self._fill(folder)
             output.seal(folder)
@@ -179,8 +186,8 @@ class Stage(luigi.Task):  # type: ignore[misc]
         finally:
             remove(folder)
             remove(self.__dict__.pop("scratch", folder))
-            self.night.end_task()
-        self.shelf.mark_latest(output)
+            self.context.end_task()
+        self.outputs.mark_latest(output)
         summary = (
             f"{counted(output.rows_in, 'row')} in, {output.rows_out:,} out, {output.seconds:.1f} s"
         )
@@ -188,30 +195,30 @@ class Stage(luigi.Task):  # type: ignore[misc]
         say(f"{self.label}: {summary}")
 
     def _fill(self, folder: Path) -> Output:
-        ingredients = self.ingredients()
+        fingerprint = self.fingerprint()
         started = time.perf_counter()
-        tally = self.build(folder)
+        stats = self.build(folder)
         files = folder_digests(folder)
-        key = digest_of(ingredients)
+        key = digest_of(fingerprint)
         content = {
             name: digest for name, digest in files.items() if not name.startswith(self.incidental)
         }
         return Output(
-            path=self.shelf.folder / key,
-            ingredients=ingredients,
+            path=self.outputs.folder / key,
+            fingerprint=fingerprint,
             files=files,
             digest=self._logical_digest()
             if self.layout_varies
-            else digest_of([content, tally.facts]),
-            rows_in=int(tally.rows_in),
-            rows_out=int(tally.rows_out),
-            facts=tally.facts,
+            else digest_of([content, stats.facts]),
+            rows_in=int(stats.rows_in),
+            rows_out=int(stats.rows_out),
+            facts=stats.facts,
             seconds=round(time.perf_counter() - started, 3),
-            night=self.night.id,
+            run_id=self.context.id,
         )
 
     def _logical_digest(self) -> str:
-        return digest_of([self.own_ingredients(), Stage.upstream_digests(self)])
+        return digest_of([self.own_fingerprint(), Stage.upstream_digests(self)])
 
     def _versions(self) -> dict[str, str]:
         return {library: _version(library) for library in self.libraries}

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from pipeline.digests import digest_of
-from pipeline.settings.section import spell
-from tasks.stage import Stage
-from tasks.stages.publish import Publish
+from tarazu.pipeline.settings.section import spell
+from tarazu.pipeline.storage.digests import digest_of
+from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.publish import Publish
 
 _NAMED = 3
 
@@ -17,16 +17,16 @@ def why_stale(stage: Stage) -> str | None:
     waiting = [needed.label for needed in stage.requires() if not needed.complete()]
     if isinstance(stage, Publish):
         return f"waits for {_some(waiting)}" if waiting else stage.why_unpublished()
-    wanted = stage.own_ingredients() if waiting else stage.ingredients()
+    wanted = stage.own_fingerprint() if waiting else stage.fingerprint()
     if not waiting:
         key = digest_of(wanted)
-        if output := stage.shelf.get(key):
+        if output := stage.outputs.get(key):
             return f"its output {output.damaged_file()} is damaged or missing"
-        if stage.shelf.latest_key() == key:
+        if stage.outputs.latest_key() == key:
             return "its output is damaged or missing"
-    if (last := stage.shelf.latest()) is None:
+    if (last := stage.outputs.latest()) is None:
         return "never built"
-    reasons = _differences(last.ingredients, wanted, stage)
+    reasons = _differences(last.fingerprint, wanted, stage)
     return "; ".join(reasons + [f"waits for {_some(waiting)}"] * bool(waiting))
 
 

@@ -6,16 +6,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pipeline.plurals import counted, documents_on
-from pipeline.terminal import printable, text_table
-from tasks.night import Night
-from tasks.stage import Stage
-from tasks.stages.crawl import crawl_stages
-from tasks.stages.dedupe import Dedupe
-from tasks.stages.documents import Documents
-from tasks.stages.log import CleanLog, NormalizeLog
-from tasks.stages.placement import Evaluation, Placement
-from tasks.stages.report import Report
+from tarazu.pipeline.inputs.rejected import commonest_reason
+from tarazu.pipeline.messages.plurals import counted, documents_on
+from tarazu.pipeline.messages.terminal import printable, text_table
+from tarazu.pipeline.storage.tables import read_table
+from tarazu.tasks.context import RunContext
+from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.crawl import crawl_stages
+from tarazu.tasks.stages.dedupe import Dedupe
+from tarazu.tasks.stages.documents import Documents
+from tarazu.tasks.stages.log import CleanLog, NormalizeLog
+from tarazu.tasks.stages.placement import Evaluation, Placement
+from tarazu.tasks.stages.report import Report
 
 # At night the newest whole day is yesterday. One more day allows for time zones and late files.
 _USUAL_LAG_DAYS = 2
@@ -23,11 +25,9 @@ _MANY_LEFT_OUT = 0.2
 _DEDUPE_SETTINGS = {"url": "dedupe.urls", "exact": "dedupe.exact", "near": "dedupe.near"}
 
 
-def summary(night: Night, where: Path, dated: bool = True) -> str:
+def summary(context: RunContext, where: Path, dated: bool = True) -> str:
     """`dated` is false for a log that is not expected to be recent."""
-    from pipeline.tables import read_table
-
-    placement, evaluation = Placement(night).result().facts, Evaluation(night).result()
+    placement, evaluation = Placement(context).result().facts, Evaluation(context).result()
     rows = [["strategy", "df_cv", "tf_cv", "straggler", "floor"]]
     for row in read_table(evaluation.path / "evaluation.parquet").to_pylist():
         figures = (row[name] for name in ("df_cv", "tf_cv", "straggler", "straggler_floor"))
@@ -40,11 +40,19 @@ def summary(night: Night, where: Path, dated: bool = True) -> str:
             figures = (f"{row[name]:.2%}" for name in rows[0][2:])
             rows.append([row["plan"], f"{row['moves']:,}", *figures])
         blocks.append(text_table(rows))
-    blocks.append(textwrap.fill(Report(night).result().facts["verdict"], 96))
-    days = CleanLog(night).result().facts
-    lines = [_placed(placement, Placement(night).result().rows_out), *_cautions(night, placement)]
-    lines += [*_hosts_down(night), _dropped(night), *_doubts(night), *_many_duplicates(night)]
-    lines += [_held_out(days), _advance(night, days) if dated else ""]
+    blocks.append(textwrap.fill(Report(context).result().facts["verdict"], 96))
+    days = CleanLog(context).result().facts
+    lines = [
+        _placed(placement, Placement(context).result().rows_out),
+        *_cautions(context, placement),
+    ]
+    lines += [
+        *_hosts_down(context),
+        _dropped(context),
+        *_doubts(context),
+        *_many_duplicates(context),
+    ]
+    lines += [_held_out(days), _advance(context, days) if dated else ""]
     return "\n\n".join([*blocks, "\n".join(filter(None, [*lines, f"Output: {where}"]))])
 
 
@@ -54,7 +62,7 @@ def _placed(facts: Mapping[str, Any], documents: int) -> str:
     return line + changes * bool(facts["start"]) + "."
 
 
-def _cautions(night: Night, facts: Mapping[str, Any]) -> list[str]:
+def _cautions(context: RunContext, facts: Mapping[str, Any]) -> list[str]:
     cautions = []
     if facts["cluster_shards_assumed"]:
         cautions.append(
@@ -68,7 +76,7 @@ def _cautions(night: Night, facts: Mapping[str, Any]) -> list[str]:
         )
     if facts["start"] == "cluster" and facts["start_lowest"]:
         cautions.append("No document is on shard 0 of your cluster. Shards are numbered from 0.")
-    if facts["strategy"] != "profile" and night.settings.placement.max_moves:
+    if facts["strategy"] != "profile" and context.settings.placement.max_moves:
         cautions.append("--max-moves had no effect: only `profile` moves documents.")
     if facts["start"] == "parent" and facts["start_strategy"] != facts["strategy"]:
         cautions.append(f"Planned afresh, since the last build was by {facts['start_strategy']}.")
@@ -85,9 +93,9 @@ def _cautions(night: Night, facts: Mapping[str, Any]) -> list[str]:
     return cautions
 
 
-def _dropped(night: Night) -> str:
+def _dropped(context: RunContext) -> str:
     def lost(*stages: type[Stage]) -> int:
-        return sum(out.rows_in - out.rows_out for out in (s(night).result() for s in stages))
+        return sum(out.rows_in - out.rows_out for out in (s(context).result() for s in stages))
 
     return (
         f"Left out, each with its reason: {counted(lost(CleanLog, NormalizeLog), 'row')} "
@@ -95,20 +103,18 @@ def _dropped(night: Night) -> str:
     )
 
 
-def _doubts(night: Night) -> Iterator[str]:
+def _doubts(context: RunContext) -> Iterator[str]:
     """Signs that a column was taken for what it is not."""
-    from pipeline.inputs.rejected import commonest_reason
-
-    if CleanLog(night).result().facts["may_lack_counts"]:
+    if CleanLog(context).result().facts["may_lack_counts"]:
         yield "No query comes twice in a day. If the log has counts, set log.count_column."
-    read = Documents(night).result()
+    read = Documents(context).result()
     if (share := 1 - read.rows_out / read.rows_in) > _MANY_LEFT_OUT:
         reason = commonest_reason(read.table("rejected", ["reason"]))
         yield f"{share:.0%} of the documents' rows were left out. Most often: {reason}."
 
 
-def _many_duplicates(night: Night) -> Iterator[str]:
-    dedupe = Dedupe(night).result()
+def _many_duplicates(context: RunContext) -> Iterator[str]:
+    dedupe = Dedupe(context).result()
     for kind in dedupe.table("duplicates", ["kind"])["kind"].value_counts().to_pylist():
         if (share := kind["counts"] / dedupe.rows_in) > _MANY_LEFT_OUT:
             name = kind["values"]
@@ -118,8 +124,8 @@ def _many_duplicates(night: Night) -> Iterator[str]:
             )
 
 
-def _hosts_down(night: Night) -> Iterator[str]:
-    for facts in (stage(night).result().facts for stage in crawl_stages(night.settings)):
+def _hosts_down(context: RunContext) -> Iterator[str]:
+    for facts in (stage(context).result().facts for stage in crawl_stages(context.settings)):
         for host in facts.get("hosts_down", []):
             yield printable(f"{host} keeps its pages: {facts['hosts_left'][host]}.")
 
@@ -132,12 +138,12 @@ def _held_out(days: Mapping[str, Any]) -> str:
     return f"Held out: {day}, after {counted(training, 'training day')}."
 
 
-def _advance(night: Night, days: Mapping[str, Any]) -> str:
+def _advance(context: RunContext, days: Mapping[str, Any]) -> str:
     day = days["held_out_day"]
-    if not day or night.settings.log.held_out_day:
+    if not day or context.settings.log.held_out_day:
         return ""
     age = (datetime.datetime.now(datetime.UTC).date() - datetime.date.fromisoformat(day)).days
-    before = night.current.facts(CleanLog.name).get("held_out_day") if night.current else None
+    before = context.current.facts(CleanLog.name).get("held_out_day") if context.current else None
     if before and day > before:
         return f"The log has advanced since the last build, which held out {before}."
     if age > _USUAL_LAG_DAYS:

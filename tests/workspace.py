@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from tasks.cli import main
+from tarazu.tasks.cli import main
 
 WORDS = [a + b + c for a in "bdfgklmnprst" for b in ("a", "e", "o", "ui") for c in "lmnrx"]
 ZIPF = [1 / rank for rank in range(1, len(WORDS) + 1)]
@@ -91,7 +91,7 @@ class Workspace:
     def start(self, *args, **options):
         """Start a command as a process of its own."""
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-        return subprocess.Popen([sys.executable, "-m", "tasks", *map(str, args)], **pipes)
+        return subprocess.Popen([sys.executable, "-m", "tarazu", *map(str, args)], **pipes)
 
     def table(self, name, out="out"):
         return pd.read_parquet(self.path / out / "current" / f"{name}.parquet")

@@ -1,5 +1,6 @@
 """Analysis of many texts at once. Python sees each distinct word once, and no running text."""
 
+import gc
 import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -8,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.analysis.language import language_of
-from pipeline.analysis.scanner import Scanner, expand
-from pipeline.arrays import Array
+from tarazu.pipeline.analysis.language import Language
+from tarazu.pipeline.analysis.persian import Persian
+from tarazu.pipeline.analysis.scanner import Scanner, expand
+from tarazu.pipeline.compute.arrays import Array
 
 MAX_TERM = 100  # characters; a longer word is cut
 _REMEMBERED_CHUNKS = 4_000_000  # about 300 MB
@@ -93,3 +95,17 @@ class Analyzer:
 def analyzer_for(language: str) -> Analyzer:
     """The process's one analyzer for a language, which remembers words from block to block."""
     return Analyzer(language)
+
+
+@cache
+def language_of(code: str) -> Language:
+    if code != "fa":
+        return Language()
+    # hazm makes a million objects that all stay, and the collector would pass over them in vain.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return Persian()
+    finally:
+        if collecting:
+            gc.enable()

@@ -1,10 +1,8 @@
 """What the analyzer asks of a language, and the answers for any script that spaces its words."""
 
-import gc
-from functools import cache
 from typing import ClassVar
 
-from pipeline.analysis.folding import fold
+from tarazu.pipeline.analysis.folding import fold
 
 
 class Language:
@@ -29,19 +27,3 @@ class Language:
         An empty string means that the second adds nothing to the first.
         """
         return None
-
-
-@cache
-def language_of(code: str) -> Language:
-    if code != "fa":
-        return Language()
-    from pipeline.analysis.persian import Persian
-
-    # hazm makes a million objects that all stay, and the collector would pass over them in vain.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return Persian()
-    finally:
-        if collecting:
-            gc.enable()

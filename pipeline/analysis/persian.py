@@ -8,9 +8,9 @@ import re
 import warnings
 from functools import cache
 
-from pipeline.analysis.folding import fold
-from pipeline.analysis.language import Language
-from pipeline.analysis.word_lists import own_words
+from tarazu.pipeline.analysis.folding import fold
+from tarazu.pipeline.analysis.language import Language
+from tarazu.pipeline.analysis.word_files import own_words
 
 _HALF_SPACE = "\u200c"
 _LETTERS = "آابپتثجچحخدذرزژسشصضطظعغفقکگلمنوهیءئ"

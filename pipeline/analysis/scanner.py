@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pipeline.analysis.folding import fold
-from pipeline.arrays import Array, string_bytes
-from pipeline.kernels import kernel
+from tarazu.pipeline.analysis.folding import fold
+from tarazu.pipeline.compute.arrays import Array, string_bytes
+from tarazu.pipeline.compute.kernels import kernel
 
 _TABLED = 0x2100  # code points up to here include Latin and Arabic punctuation, and the half-space
 _DOT, _SPACE = ord("."), ord(" ")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array
-from pipeline.corpus.packs import Block, Pack
-from pipeline.engines import Engine
-from pipeline.kernels import kernel
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.corpus.packs import Block, Pack
 
 
 class Bags(NamedTuple):
@@ -27,10 +27,12 @@ def read_bags(block: Block, vocabulary: pa.Array) -> Bags:
     return Bags(*_count(pack.offsets, pack.ids, block.rows, places, len(vocabulary)))
 
 
-def document_frequencies(blocks: Sequence[Block], vocabulary: pa.Array, engine: Engine) -> Array:
+def document_frequencies(
+    blocks: Sequence[Block], vocabulary: pa.Array, executor: Executor
+) -> Array:
     """For each term of `vocabulary`, the number of documents that have it."""
     df = np.zeros(len(vocabulary), np.int64)
-    for counts in engine.map(partial(_block_frequencies, vocabulary), blocks):
+    for counts in executor.map(partial(_block_frequencies, vocabulary), blocks):
         df += counts
     return df
 

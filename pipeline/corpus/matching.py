@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array, offsets_of, row_numbers, select_rows
-from pipeline.corpus.bags import Bags
-from pipeline.kernels import kernel
+from tarazu.pipeline.compute.arrays import Array, offsets_of, row_numbers, select_rows
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.corpus.bags import Bags
 
 
 class Filed(NamedTuple):

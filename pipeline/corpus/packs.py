@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.arrays import Array, groups_of
-from pipeline.tables import numbers, parts_of, read_table, write_table
+from tarazu.pipeline.compute.arrays import Array, groups_of
+from tarazu.pipeline.storage.tables import numbers, parts_of, read_table, write_table
 
 PACKS = "document_terms.parquet"
 ROWS = "corpus.parquet"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.arrays import Array, groups_of, offsets_of
-from pipeline.corpus.packs import Block
-from pipeline.files import replacing
-from pipeline.kernels import kernel
+from tarazu.pipeline.compute.arrays import Array, groups_of, offsets_of
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.corpus.packs import Block
+from tarazu.pipeline.storage.files import replacing
 
 
 def spill(folder: Path, block: Block, offsets: Array, values: Array) -> Array:

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.analysis.analyzer import analyzer_for
-from pipeline.arrays import Array, groups_of, offsets_of
-from pipeline.cache import Cache
-from pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
-from pipeline.documents.texts import PLACES, TEXTS, read_texts
-from pipeline.engines import Engine
-from pipeline.files import link
-from pipeline.tables import numbers, part_name, read_table
+from tarazu.pipeline.analysis.analyzer import analyzer_for
+from tarazu.pipeline.compute.arrays import Array, groups_of, offsets_of
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
+from tarazu.pipeline.documents.texts import PLACES, TEXTS, read_texts
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.files import link
+from tarazu.pipeline.storage.tables import numbers, part_name, read_table
 
 _PACK = "pack.parquet"
 _LEAST_LIVE_SHARE = 0.5
@@ -49,7 +49,7 @@ def tokenize(
     out: Path,
     block_bytes: int,
     cache: Cache,
-    engine: Engine,
+    executor: Executor,
 ) -> int:
     """Write the corpus of `catalog`, whose texts are in `read`. Returns how many were analyzed."""
     entries = cache.entries()
@@ -71,7 +71,7 @@ def tokenize(
         for batch, maker in zip(batches, makers, strict=True)
     ]
 
-    made = list(engine.map(_make_pack, jobs))
+    made = list(executor.map(_make_pack, jobs))
     contents.pack[:] = np.searchsorted(kept, contents.pack)
     for number, (batch, entry) in enumerate(zip(batches, made, strict=True), len(kept)):
         contents.pack[batch], contents.row[batch] = number, np.arange(len(batch))

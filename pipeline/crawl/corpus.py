@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.crawl.history import DAY
-from pipeline.crawl.revisits import Plan
-from pipeline.files import replacing
-from pipeline.tables import write_table
+from tarazu.pipeline.crawl.history import DAY
+from tarazu.pipeline.crawl.revisits import Plan
+from tarazu.pipeline.storage.files import replacing
+from tarazu.pipeline.storage.tables import write_table
 
 TIMINGS_KEPT = 5000
 

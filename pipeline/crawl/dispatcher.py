@@ -6,8 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from pipeline.crawl.frontier import Frontier, Visit
-from pipeline.crawl.hosts import Host
+from tarazu.pipeline.crawl.frontier import Frontier, Visit
+from tarazu.pipeline.crawl.hosts import Host
 
 Rank = tuple[float, ...]
 

@@ -17,11 +17,11 @@ from aiohttp.abc import AbstractResolver
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
-from pipeline.crawl.addresses import PRIVATE, PrivateAddressError, PublicResolver
-from pipeline.crawl.scope import without_login
-from pipeline.pages import ROBOT_NAME
-from pipeline.settings.crawl import CrawlSettings
-from pipeline.urls.key import web_url
+from tarazu.pipeline.crawl.addresses import PRIVATE, PrivateAddressError, PublicResolver
+from tarazu.pipeline.crawl.scope import without_login
+from tarazu.pipeline.html.page import ROBOT_NAME
+from tarazu.pipeline.settings.crawl import CrawlSettings
+from tarazu.pipeline.urls.key import web_url
 
 TOO_LARGE = "larger than the limit"
 NOT_HTML = "not HTML"

@@ -1,9 +1,9 @@
 """How many robots work: a fixed number, or as many as the control policy says at each event."""
 
-from pipeline.settings import Settings
-from pipeline.sizing.control import Control, solve_control
-from pipeline.sizing.optimum import best_fleet
-from pipeline.sizing.rates import Rates
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.sizing.control import Control, solve_control
+from tarazu.pipeline.sizing.optimum import best_fleet
+from tarazu.pipeline.sizing.rates import Rates
 
 
 class Fleet:

@@ -6,11 +6,11 @@ import sqlite3
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pipeline.crawl.scope import Scope, host_of, without_login
-from pipeline.crawl.state import IDLE, IN_FLIGHT, WAITING
-from pipeline.crawl.traps import Traps
-from pipeline.settings import Settings
-from pipeline.urls.key import key_of_parsed
+from tarazu.pipeline.crawl.scope import Scope, host_of, without_login
+from tarazu.pipeline.crawl.state import IDLE, IN_FLIGHT, WAITING
+from tarazu.pipeline.crawl.traps import Traps
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.urls.key import key_of_parsed
 
 _ORDERS = {
     "breadth": "failures, demoted, depth, id",

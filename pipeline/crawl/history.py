@@ -4,10 +4,10 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable
 
-from pipeline.crawl.fetch import Reply
-from pipeline.crawl.frontier import Visit
-from pipeline.crawl.state import IDLE
-from pipeline.pages import Page
+from tarazu.pipeline.crawl.fetch import Reply
+from tarazu.pipeline.crawl.frontier import Visit
+from tarazu.pipeline.crawl.state import IDLE
+from tarazu.pipeline.html.page import Page
 
 DAY = 86_400
 

@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass, field
 
-from pipeline.crawl.fetch import Reply
-from pipeline.crawl.frontier import Visit
-from pipeline.crawl.robots_txt import Rules
-from pipeline.crawl.scope import origin_of
+from tarazu.pipeline.crawl.fetch import Reply
+from tarazu.pipeline.crawl.frontier import Visit
+from tarazu.pipeline.crawl.robots_txt import Rules
+from tarazu.pipeline.crawl.scope import origin_of
 
 # A host that asks for a longer wait is left for a later crawl.
 MAX_WAIT = 120

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from pipeline.crawl.frontier import Frontier, Visit
-from pipeline.crawl.history import DAY
-from pipeline.crawl.state import WAITING
-from pipeline.crawl.traps import vocabulary
-from pipeline.pages import Page
+from tarazu.pipeline.crawl.frontier import Frontier, Visit
+from tarazu.pipeline.crawl.history import DAY
+from tarazu.pipeline.crawl.state import WAITING
+from tarazu.pipeline.crawl.traps import vocabulary
+from tarazu.pipeline.html.page import Page
 
 _RESTORED = "outcome, visited, changed, digest, etag, last_modified"
 # After this many like answers in a row, a page that was well is asked again: by `temporary`.

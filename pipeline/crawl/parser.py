@@ -7,14 +7,14 @@ from collections import Counter
 
 from xxhash import xxh3_128_digest
 
-from pipeline.crawl.fetch import NOT_HTML, Reply
-from pipeline.crawl.frontier import Frontier, Trail, Visit
-from pipeline.crawl.history import History
-from pipeline.crawl.outages import Outages
-from pipeline.crawl.sitemaps import read_sitemap
-from pipeline.crawl.state import seen_elsewhere
-from pipeline.pages import ROBOT_NAME, Page, extract_page, robot_directives
-from pipeline.urls.key import web_url
+from tarazu.pipeline.crawl.fetch import NOT_HTML, Reply
+from tarazu.pipeline.crawl.frontier import Frontier, Trail, Visit
+from tarazu.pipeline.crawl.history import History
+from tarazu.pipeline.crawl.outages import Outages
+from tarazu.pipeline.crawl.sitemaps import read_sitemap
+from tarazu.pipeline.crawl.state import seen_elsewhere
+from tarazu.pipeline.html.page import ROBOT_NAME, Page, extract_page, robot_directives
+from tarazu.pipeline.urls.key import web_url
 
 _GONE_FOR_GOOD = (410, 451)  # unlike 404, no server says these by mistake
 _ADDRESSED = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)", re.IGNORECASE)

@@ -3,12 +3,12 @@
 import math
 from pathlib import Path
 
-from pipeline.errors import InputError
-from pipeline.inputs.records import Drop
-from pipeline.settings.urls import UrlSettings
-from pipeline.small_tables import grouped_numbers, read_small_table
-from pipeline.urls.key import url_key
-from pipeline.urls.lists import URL_COLUMN
+from tarazu.pipeline.inputs.number_tables import grouped_numbers, read_small_table
+from tarazu.pipeline.inputs.records import Drop
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.urls import UrlSettings
+from tarazu.pipeline.urls.key import url_key
+from tarazu.pipeline.urls.lists import URL_COLUMN
 
 _COLUMNS = {"popularity": ("popularity", "weight", "score", "views", "count"), "url": URL_COLUMN}
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.crawl.history import DAY
-from pipeline.crawl.state import WAITING
-from pipeline.settings.crawl import CrawlSettings
-from pipeline.sizing.change_rates import estimate_change_rates
-from pipeline.sizing.freshness import collection_means
-from pipeline.sizing.schedules import SCHEDULES
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.crawl.history import DAY
+from tarazu.pipeline.crawl.state import WAITING
+from tarazu.pipeline.settings.crawl import CrawlSettings
+from tarazu.pipeline.sizing.change_rates import estimate_change_rates
+from tarazu.pipeline.sizing.freshness import collection_means
+from tarazu.pipeline.sizing.schedules import SCHEDULES
 
 VISITS_KEPT = 30  # a page's habits change, and old visits would outvote the new
 

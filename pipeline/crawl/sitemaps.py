@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from pipeline.crawl.fetch import INFLATE_ERRORS, inflate
-from pipeline.page_encoding import decode_page
-from pipeline.urls.key import web_url
+from tarazu.pipeline.crawl.fetch import INFLATE_ERRORS, inflate
+from tarazu.pipeline.page_encoding import decode_page
+from tarazu.pipeline.urls.key import web_url
 
 # The protocol's own limits.
 MAX_BYTES = 50 * 1024 * 1024

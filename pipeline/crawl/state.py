@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from pipeline.errors import InputError, TarazuError
+from tarazu.pipeline.messages.errors import InputError, TarazuError
 
 FORMAT_VERSION = 2
 STATE_FILE = "crawl.sqlite"

@@ -14,8 +14,8 @@ from itertools import filterfalse
 
 from xxhash import xxh3_64_intdigest
 
-from pipeline.crawl.scope import host_of, origin_of
-from pipeline.crawl.state import seen_elsewhere
+from tarazu.pipeline.crawl.scope import host_of, origin_of
+from tarazu.pipeline.crawl.state import seen_elsewhere
 
 MAX_LENGTH = 4000  # a Persian letter takes six characters
 MAX_PARTS = 30

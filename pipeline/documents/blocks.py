@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from pipeline.documents.formats import ROLES
-from pipeline.documents.rows import ITEM_DROPS, identified, usable
-from pipeline.documents.texts import FACTS, KEY, STORED, TextStore
-from pipeline.inputs.records import Drop, Record, Unparsed
-from pipeline.inputs.rejected import DROPS
-from pipeline.tables import numbers, with_columns
+from tarazu.pipeline.documents.formats import ROLES
+from tarazu.pipeline.documents.rows import ITEM_DROPS, identified, usable
+from tarazu.pipeline.documents.texts import FACTS, KEY, STORED, TextStore
+from tarazu.pipeline.inputs.records import Drop, Record, Unparsed
+from tarazu.pipeline.inputs.rejected import DROPS
+from tarazu.pipeline.storage.tables import numbers, with_columns
 
 # A table has `row`, and text for some of the roles.
 Item: TypeAlias = Record | Drop | Unparsed | pa.Table

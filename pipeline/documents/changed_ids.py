@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_128_digest
 
-from pipeline.errors import InputError
-from pipeline.tables import parts_of, read_table
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.tables import parts_of, read_table
 
 
 def most_ids_are_gone(assignment: pa.Table, now: Path) -> bool:

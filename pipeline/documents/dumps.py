@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.errors import InputError
-from pipeline.inputs.lines import read_text
-from pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.lines import read_text
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.messages.errors import InputError
 
 
 def require_one_index(catalog: pa.Table, index_files: Sequence[Source]) -> None:

@@ -2,17 +2,17 @@
 
 import re
 
-from pipeline.documents.pages import read_html, read_plain_text
-from pipeline.documents.warc import read_warc
-from pipeline.inputs.columns import Columns
-from pipeline.inputs.delimited import apparent_header, find_header
-from pipeline.inputs.json_lines import looks_like_json, read_json
-from pipeline.inputs.lines import first_lines
-from pipeline.inputs.records import Drop, Rows
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import head
-from pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
-from pipeline.settings.inputs import DocumentSettings
+from tarazu.pipeline.documents.pages import read_html, read_plain_text
+from tarazu.pipeline.documents.warc import read_warc
+from tarazu.pipeline.inputs.columns import Columns
+from tarazu.pipeline.inputs.delimited import apparent_header, find_header
+from tarazu.pipeline.inputs.json_lines import looks_like_json, read_json
+from tarazu.pipeline.inputs.lines import first_lines
+from tarazu.pipeline.inputs.records import Drop, Rows
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import head
+from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
+from tarazu.pipeline.settings.inputs import DocumentSettings
 
 _USUAL = {
     "id": "doc_id id document_id docno شناسه",

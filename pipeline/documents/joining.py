@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.documents.formats import document_columns
-from pipeline.documents.units import About, Unit, document_times
-from pipeline.settings.inputs import DocumentSettings
-from pipeline.tables import numbers, read_table, with_columns
+from tarazu.pipeline.documents.formats import document_columns
+from tarazu.pipeline.documents.units import About, Unit, document_times
+from tarazu.pipeline.settings.inputs import DocumentSettings
+from tarazu.pipeline.storage.tables import numbers, read_table, with_columns
 
 
 class Joined(NamedTuple):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pipeline.arrays import groups_of
-from pipeline.documents.texts import read_texts
-from pipeline.engines import Engine
-from pipeline.tables import numbers, part_name, write_table
+from tarazu.pipeline.compute.arrays import groups_of
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.documents.texts import read_texts
+from tarazu.pipeline.storage.tables import numbers, part_name, write_table
 
 _ALWAYS = ["doc_id", "url", "title", "text"]
 _FROM_DUMPS = ["engine_source", "engine_version"]
@@ -41,9 +41,9 @@ def blocks_of(catalog: pa.Table, places: pa.Table, texts: Path) -> Iterator[Bloc
 
 
 def write_kept(
-    catalog: pa.Table, places: pa.Table, texts: Path, target: Path, engine: Engine
+    catalog: pa.Table, places: pa.Table, texts: Path, target: Path, executor: Executor
 ) -> None:
-    list(engine.map(partial(_write_part, target), list(blocks_of(catalog, places, texts))))
+    list(executor.map(partial(_write_part, target), list(blocks_of(catalog, places, texts))))
 
 
 def _write_part(target: Path, block: Block) -> None:

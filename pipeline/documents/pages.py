@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from pipeline.inputs import limits
-from pipeline.inputs.encoding import detect_encoding
-from pipeline.inputs.lines import bad_bytes, undecoded
-from pipeline.inputs.records import Drop, Record, Records, Rows, Unparsed
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import open_bytes
-from pipeline.pages import extract_page
+from tarazu.pipeline.html.page import extract_page
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.encoding import detect_encoding
+from tarazu.pipeline.inputs.lines import bad_bytes, undecoded
+from tarazu.pipeline.inputs.records import Drop, Record, Records, Rows, Unparsed
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import open_bytes
 
 
 def too_large(row: int) -> Drop:

@@ -9,20 +9,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays import Array
-from pipeline.cache import Cache
-from pipeline.digests import digest_of
-from pipeline.documents.dumps import require_one_index
-from pipeline.documents.joining import join_units
-from pipeline.documents.texts import TextStore
-from pipeline.documents.units import About, UnitReader
-from pipeline.engines import Engine
-from pipeline.errors import InputError
-from pipeline.files import link
-from pipeline.inputs.rejected import all_rejected, commonest_reason, refuse_unreadable, rejected
-from pipeline.inputs.sources import Source
-from pipeline.settings.inputs import DocumentSettings
-from pipeline.tables import part_name
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.documents.dumps import require_one_index
+from tarazu.pipeline.documents.joining import join_units
+from tarazu.pipeline.documents.texts import TextStore
+from tarazu.pipeline.documents.units import About, UnitReader
+from tarazu.pipeline.inputs.rejected import (
+    all_rejected,
+    commonest_reason,
+    refuse_unreadable,
+    rejected,
+)
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import DocumentSettings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.digests import digest_of
+from tarazu.pipeline.storage.files import link
+from tarazu.pipeline.storage.tables import part_name
 
 _PAGE_FORMATS = ("html", "text", "other", "index")
 _PLACES = ["block", "part", "place"]
@@ -42,7 +47,7 @@ def read_documents(
     texts: Path,
     block_bytes: int,
     cache: Cache,
-    engine: Engine,
+    executor: Executor,
 ) -> Documents:
     """Fill the folder `texts` with parts. Only the places depend on what the cache held."""
     reading = replace(settings, max_unreadable=0)  # the one setting that changes no row
@@ -51,8 +56,8 @@ def read_documents(
     whole = set(store.old_parts)
     read.keep_only(entry for entry in read.entries() if whole.issuperset(About.of(entry).parts))
     reader = UnitReader(settings, block_bytes, read, store, alone=len(sources) == 1)
-    units = reader.plan(sources, engine.workers)
-    entries = list(engine.map(reader, units))
+    units = reader.plan(sources, executor.workers)
+    entries = list(executor.map(reader, units))
     catalog, drops, formats, parts = join_units(units, entries, settings)
     read.keep_only(entries)
     store.cache.keep_only(store.path(part).parent for part in parts)

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from pipeline.arrays import string_bytes
-from pipeline.documents.texts import KEY
-from pipeline.inputs import limits
-from pipeline.inputs.cells import whole_number
-from pipeline.inputs.rejected import DROPS
-from pipeline.tables import numbers, with_columns
+from tarazu.pipeline.compute.arrays import string_bytes
+from tarazu.pipeline.documents.texts import KEY
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.cells import whole_number
+from tarazu.pipeline.inputs.rejected import DROPS
+from tarazu.pipeline.storage.tables import numbers, with_columns
 
 ITEM_DROPS = DROPS.append(pa.field("item", pa.int64()))
 

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from pipeline.arrays import Array, offsets_of
-from pipeline.cache import Cache
-from pipeline.tables import numbers, part_name, read_table, with_columns, write_table
+from tarazu.pipeline.compute.arrays import Array, offsets_of
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.tables import numbers, part_name, read_table, with_columns, write_table
 
 TEXTS = "texts.parquet"
 PLACES = "places.parquet"

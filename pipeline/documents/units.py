@@ -8,20 +8,20 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.cache import Cache
-from pipeline.digests import digest_of
-from pipeline.documents.blocks import BlockWriter
-from pipeline.documents.formats import detect_format, document_columns, read_records
-from pipeline.documents.texts import TextStore
-from pipeline.files import write_json
-from pipeline.inputs.json_lines import json_rows
-from pipeline.inputs.json_objects import JsonObjects
-from pipeline.inputs.json_slices import json_slices
-from pipeline.inputs.parquet import open_parquet, read_batches
-from pipeline.inputs.sources import Source
-from pipeline.inputs.times import needs_order, parse_times
-from pipeline.settings.inputs import DocumentSettings
-from pipeline.tables import with_columns, write_table
+from tarazu.pipeline.documents.blocks import BlockWriter
+from tarazu.pipeline.documents.formats import detect_format, document_columns, read_records
+from tarazu.pipeline.documents.texts import TextStore
+from tarazu.pipeline.inputs.json_lines import json_rows
+from tarazu.pipeline.inputs.json_objects import JsonObjects
+from tarazu.pipeline.inputs.json_slices import json_slices
+from tarazu.pipeline.inputs.parquet import open_parquet, read_batches
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.times import needs_order, parse_times
+from tarazu.pipeline.settings.inputs import DocumentSettings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.digests import digest_of
+from tarazu.pipeline.storage.files import write_json
+from tarazu.pipeline.storage.tables import with_columns, write_table
 
 _BLOCKS_A_UNIT = 4
 _SMALL_FILE = 1 << 20

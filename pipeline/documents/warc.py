@@ -10,14 +10,14 @@ import zstandard
 from warcio.archiveiterator import WARCIterator
 from warcio.bufferedreaders import ChunkedDataReader
 
-from pipeline.documents.pages import too_large
-from pipeline.errors import InputError, TarazuError
-from pipeline.inputs import limits
-from pipeline.inputs.encoding import narrow_encoding
-from pipeline.inputs.records import Drop, Record, Records, Rows, Unparsed
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import open_bytes
-from pipeline.pages import extract_page
+from tarazu.pipeline.documents.pages import too_large
+from tarazu.pipeline.html.page import extract_page
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.encoding import narrow_encoding
+from tarazu.pipeline.inputs.records import Drop, Record, Records, Rows, Unparsed
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import open_bytes
+from tarazu.pipeline.messages.errors import InputError, TarazuError
 
 _HTML = ("text/html", "application/xhtml+xml")
 

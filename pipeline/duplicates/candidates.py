@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from pipeline.arrays import Array
-from pipeline.corpus.packs import Block, Corpus, Pack
-from pipeline.corpus.spill import Spill, spill
-from pipeline.duplicates.minhash import banding
-from pipeline.duplicates.shingles import shingle_runs, term_hashes
-from pipeline.engines import Engine
-from pipeline.settings.placement import DedupeSettings
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.corpus.packs import Block, Corpus, Pack
+from tarazu.pipeline.corpus.spill import Spill, spill
+from tarazu.pipeline.duplicates.minhash import banding
+from tarazu.pipeline.duplicates.shingles import shingle_runs, term_hashes
+from tarazu.pipeline.settings.placement import DedupeSettings
 
 
 class Candidates(NamedTuple):
@@ -36,13 +36,13 @@ def no_candidates(documents: int) -> Candidates:
 
 
 def find_candidates(
-    corpus: Corpus, signatures: Path, settings: DedupeSettings, scratch: Path, engine: Engine
+    corpus: Corpus, signatures: Path, settings: DedupeSettings, scratch: Path, executor: Executor
 ) -> Candidates:
     column = partial(_column, corpus.blocks, signatures)
     numbers = np.arange(banding(settings.threshold)[0])
-    jobs = np.array_split(numbers, min(engine.workers, len(numbers)))
+    jobs = np.array_split(numbers, min(executor.workers, len(numbers)))
     bands, count = [], 0
-    for found in engine.map(partial(_shared_buckets, column, corpus.lengths > 0), jobs):
+    for found in executor.map(partial(_shared_buckets, column, corpus.lengths > 0), jobs):
         for members, bucket in found:
             bands.append((members, bucket + count))
             count += int(bucket.max(initial=-1)) + 1
@@ -56,7 +56,7 @@ def find_candidates(
         buckets[slot[members], band] = bucket
 
     blocks = corpus.blocks_of(documents)
-    bounds = list(engine.map(partial(_spill_shingles, settings.shingle, scratch), blocks))
+    bounds = list(executor.map(partial(_spill_shingles, settings.shingle, scratch), blocks))
     offsets, shingles = (
         Spill.of(scratch, blocks, bounds, len(corpus)).select(documents).load(scratch)
     )

@@ -1,17 +1,21 @@
-"""Groups of documents that are the same outright. Equal numbers are duplicates; -1 is nobody's."""
+"""Groups of identical documents. Equal numbers are duplicates, and -1 means no group."""
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.storage.tables import numbers
 
 
-def url_groups(keys: pa.ChunkedArray) -> Array:
-    return np.asarray(keys.combine_chunks().dictionary_encode().indices.fill_null(-1))
+def duplicate_groups(catalog: pa.Table, url_keys: pa.ChunkedArray | None, exact: bool) -> Array:
+    """Two group numbers for each document: by canonical URL, and by title and text."""
+    groups = np.full((len(catalog), 2), -1)
+    if url_keys is not None:
+        groups[:, 0] = _numbered(url_keys)
+    if exact:  # empty documents are not copies of each other
+        groups[:, 1] = np.where(numbers(catalog, "size") > 0, _numbered(catalog["digest"]), -1)
+    return groups
 
 
-def content_groups(catalog: pa.Table) -> Array:
-    """By title and text. Documents with neither are nobody's copy."""
-    group = catalog["digest"].combine_chunks().dictionary_encode().indices.to_numpy()
-    return np.where(numbers(catalog, "size") > 0, group, -1)
+def _numbered(values: pa.ChunkedArray) -> Array:
+    return np.asarray(values.combine_chunks().dictionary_encode().indices.fill_null(-1))

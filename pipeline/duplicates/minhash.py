@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.arrays import Array
-from pipeline.cache import Cache
-from pipeline.corpus.packs import Pack
-from pipeline.digests import file_digest
-from pipeline.duplicates.shingles import figure_terms, mix, shingle, term_hashes
-from pipeline.engines import Engine
-from pipeline.files import link
-from pipeline.kernels import kernel
-from pipeline.settings.placement import DedupeSettings
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.corpus.packs import Pack
+from tarazu.pipeline.duplicates.shingles import figure_terms, mix, shingle, term_hashes
+from tarazu.pipeline.settings.placement import DedupeSettings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.digests import file_digest
+from tarazu.pipeline.storage.files import link
 
 _HASHES = 128
 _RECALL = 0.99
@@ -32,10 +32,10 @@ def banding(threshold: float) -> tuple[int, int]:
 
 
 def sign_packs(
-    packs: Sequence[Path], settings: DedupeSettings, out: Path, cache: Cache, engine: Engine
+    packs: Sequence[Path], settings: DedupeSettings, out: Path, cache: Cache, executor: Executor
 ) -> None:
     """Write each pack's signatures, row for row, into `out` under the pack's name."""
-    entries = list(engine.map(partial(_sign, settings, cache), packs))
+    entries = list(executor.map(partial(_sign, settings, cache), packs))
     cache.keep_only(entries)
     for pack, entry in zip(packs, entries, strict=True):
         link(entry / _SIGNATURES, out / pack.name)

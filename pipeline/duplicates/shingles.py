@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.analysis.word_lists import own_words
-from pipeline.arrays import Array, string_bytes
-from pipeline.corpus.packs import Pack
-from pipeline.kernels import kernel
+from tarazu.pipeline.analysis.word_files import own_words
+from tarazu.pipeline.compute.arrays import Array, string_bytes
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.corpus.packs import Pack
 
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays import Array
-from pipeline.duplicates.candidates import Candidates
-from pipeline.kernels import kernel
-from pipeline.tables import with_columns
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.duplicates.candidates import Candidates
+from tarazu.pipeline.storage.tables import with_columns
 
 KINDS = ("url", "exact", "near")
 _URL, _EXACT, _NEAR = range(3)
@@ -19,12 +19,12 @@ _URL, _EXACT, _NEAR = range(3)
 _FIRST, _LATEST = 4, 4
 
 
-def preference(catalog: pa.Table, kept_before: pa.Array | None) -> Array:
-    """Best first: kept last night, else newest, else with the shortest URL, else the least id."""
-    old = pa.array([], pa.string()) if kept_before is None else kept_before
+def preference(catalog: pa.Table, last_assignment: pa.Table | None) -> Array:
+    """Best first: kept by the last build, then newest, then by shortest URL, then by least id."""
+    old = catalog.slice(0, 0) if last_assignment is None else last_assignment
     ranks = with_columns(
         catalog.select(["doc_id", "time"]),
-        old=pc.is_in(catalog["doc_id"], old),
+        old=pc.is_in(catalog["doc_id"], old["doc_id"].combine_chunks()),
         url=pc.utf8_length(catalog["url"]),
     )
     keys = {"old": "descending", "time": "descending", "url": "ascending", "doc_id": "ascending"}
@@ -37,7 +37,7 @@ def list_duplicates(
     """A mask of the kept documents, and `doc_id, kept_id, kind, similarity` for the others.
 
     `groups` has a column for the URL and one for the content: equal numbers are duplicates, and
-    -1 is nobody's.
+    -1 means no group.
     """
     kept_for, kind, similarity = _choose(order, groups, candidates, threshold)
     dropped = np.flatnonzero(kept_for >= 0)

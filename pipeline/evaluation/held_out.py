@@ -9,15 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array
 
-from pipeline.arrays import Array
-from pipeline.corpus.bags import document_frequencies
-from pipeline.corpus.matching import Queries, file_queries
-from pipeline.corpus.packs import Corpus
-from pipeline.engines import Engine
-from pipeline.evaluation import measures
-from pipeline.evaluation.tally import shard_loads
-from pipeline.inputs.times import DAY, local_micros
-from pipeline.logs.distinct import DistinctQueries, training_rows
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.corpus.bags import document_frequencies
+from tarazu.pipeline.corpus.matching import Queries, file_queries
+from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.evaluation import measures
+from tarazu.pipeline.evaluation.tally import shard_loads
+from tarazu.pipeline.inputs.times import DAY, local_micros
+from tarazu.pipeline.logs.distinct import DistinctQueries, training_rows
 
 Name = TypeVar("Name")
 
@@ -61,15 +61,15 @@ class Load:
 
 
 class HeldOut:
-    def __init__(self, queries: pa.Table, corpus: Corpus, engine: Engine) -> None:
+    def __init__(self, queries: pa.Table, corpus: Corpus, executor: Executor) -> None:
         self.rows = queries.filter(queries["held_out"])
         self.queries = DistinctQueries.of(self.rows)
         seen = DistinctQueries.of(training_rows(queries)).texts()
         self.unseen = ~np.asarray(pc.is_in(self.queries.texts(), seen))
-        self.corpus, self._engine = corpus, engine
+        self.corpus, self._executor = corpus, executor
         # Which term a query is filed under changes the speed alone, so a rough df will do.
         vocabulary = self.queries.vocabulary
-        df = document_frequencies(corpus.blocks[:_SAMPLE_BLOCKS], vocabulary, engine)
+        df = document_frequencies(corpus.blocks[:_SAMPLE_BLOCKS], vocabulary, executor)
         filed, order = file_queries(self.queries.offsets, self.queries.terms, df)
         self._filed, self._unfile = Queries(vocabulary, filed), np.argsort(order)
 
@@ -78,7 +78,7 @@ class HeldOut:
         step = max(1, _CELLS // (len(self.queries) * shards))
         for batch in (names[at : at + step] for at in range(0, len(names), step)):
             some = [plans[name] for name in batch]
-            counted = shard_loads(self.corpus, self._filed, some, shards, self._engine)
+            counted = shard_loads(self.corpus, self._filed, some, shards, self._executor)
             for name, (hits, tf) in zip(batch, counted, strict=True):
                 loads[name] = Load(hits[self._unfile], tf[self._unfile], self.queries.counts)
         return loads

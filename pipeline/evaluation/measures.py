@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.arrays import Array
+from tarazu.pipeline.compute.arrays import Array
 
 
 def ratio(top: Array, bottom: Array) -> Array:

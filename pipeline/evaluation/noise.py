@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.evaluation.held_out import Load
+from tarazu.pipeline.evaluation.held_out import Load
 
 
 def gain_over(baseline: Load, plan: Load) -> dict[str, float]:

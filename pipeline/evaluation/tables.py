@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array
-from pipeline.evaluation.held_out import HeldOut, Load
-from pipeline.evaluation.noise import gain_over
-from pipeline.placement.plan import CURRENT, WHAT_IF, changed
-from pipeline.settings import Settings
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.evaluation.held_out import HeldOut, Load
+from tarazu.pipeline.evaluation.noise import gain_over
+from tarazu.pipeline.placement.plan import CURRENT, WHAT_IF, changed
+from tarazu.pipeline.settings import Settings
 
 _DEVIATIONS = ("df_std", "tf_std", "df_cv", "tf_cv")
 _HOURLY = pa.schema(

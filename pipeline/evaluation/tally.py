@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.corpus.bags import Bags, read_bags
-from pipeline.corpus.matching import Filed, Queries, match, room_for
-from pipeline.corpus.packs import Block, Corpus
-from pipeline.engines import Engine
-from pipeline.kernels import kernel
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.corpus.bags import Bags, read_bags
+from tarazu.pipeline.corpus.matching import Filed, Queries, match, room_for
+from tarazu.pipeline.corpus.packs import Block, Corpus
 
 # Hits and term frequencies share a word, which halves the writes. So a job is kept under this
 # many documents.
@@ -19,7 +19,7 @@ _ALIKE = 0.8
 
 
 def shard_loads(
-    corpus: Corpus, queries: Queries, plans: Sequence[Array], shards: int, engine: Engine
+    corpus: Corpus, queries: Queries, plans: Sequence[Array], shards: int, executor: Executor
 ) -> list[Array]:
     """For each plan, [hits or summed term frequencies, query, shard]. Shard -1 is none."""
     # A plan that is another but for a few moves is counted as that one, plus what comes, less
@@ -39,10 +39,10 @@ def shard_loads(
     placed = np.column_stack([column.astype(np.int16) for column in columns])
 
     # A job returns a large array, so each takes many blocks. Sums of integers have no order.
-    count = min(len(corpus.blocks), max(2 * engine.workers, len(corpus) >> (_HIT_BITS - 2)))
+    count = min(len(corpus.blocks), max(2 * executor.workers, len(corpus) >> (_HIT_BITS - 2)))
     jobs = [[(b, placed[b.documents]) for b in corpus.blocks[at::count]] for at in range(count)]
     total = np.zeros((2, len(queries), len(columns) * shards), np.int64)
-    for both in engine.map(partial(_tally_blocks, queries, shards), jobs):
+    for both in executor.map(partial(_tally_blocks, queries, shards), jobs):
         total[0] += both & (2**_HIT_BITS - 1)
         total[1] += both >> _HIT_BITS
     sums = np.split(total, len(columns), axis=2)

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.errors import InputError
-from pipeline.files import remove, write_json
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.files import remove, write_json
 
 FORMAT_VERSION = 1
 _MARKER = ".tarazu-export.json"

@@ -7,8 +7,8 @@ search no longer finds it. So no export changes such a value unless `--reroute` 
 import re
 from collections.abc import Iterable
 
-from pipeline.errors import InputError
-from pipeline.plurals import counted
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.plurals import counted
 
 PREFIX = "tarazu-"
 _OURS = re.compile(f"{PREFIX}[0-9]+")

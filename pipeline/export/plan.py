@@ -9,10 +9,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays import Array
-from pipeline.corpus.packs import Corpus, Pack
-from pipeline.export.own_routing import Change
-from pipeline.tables import parts_of, read_table, with_columns
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.corpus.packs import Corpus, Pack
+from tarazu.pipeline.export.own_routing import Change
+from tarazu.pipeline.storage.tables import parts_of, read_table, with_columns
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import Any
 
 import orjson
 
-from pipeline.export.batches import in_batches
-from pipeline.export.folder import Folder
-from pipeline.export.own_routing import require_own_routing_kept
-from pipeline.export.plan import Plan
-from pipeline.files import write_json
-from pipeline.tables import with_columns, write_table
+from tarazu.pipeline.export.batches import in_batches
+from tarazu.pipeline.export.folder import Folder
+from tarazu.pipeline.export.own_routing import require_own_routing_kept
+from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.storage.files import write_json
+from tarazu.pipeline.storage.tables import with_columns, write_table
 
 _ROUTER_FIELD = "shard_s"
 _FIELDS = {

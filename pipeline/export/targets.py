@@ -2,7 +2,7 @@
 
 # Each value is a module with `write_files(plan, to, engine, reroute)`, which returns cautions.
 TARGETS = {
-    "opensearch": "pipeline.export.opensearch.files",
-    "elasticsearch": "pipeline.export.opensearch.files",
-    "solr": "pipeline.export.solr",
+    "opensearch": "tarazu.pipeline.export.opensearch.files",
+    "elasticsearch": "tarazu.pipeline.export.opensearch.files",
+    "solr": "tarazu.pipeline.export.solr",
 }

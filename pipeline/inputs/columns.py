@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pipeline.errors import InputError
+from tarazu.pipeline.messages.errors import InputError
 
 _LETTERS = str.maketrans("يكى", "یکی")
 _NOT_NAME = re.compile(r"[\W_]+")

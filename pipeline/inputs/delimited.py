@@ -6,11 +6,11 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pipeline.inputs import limits
-from pipeline.inputs.columns import Columns, Layout, pick
-from pipeline.inputs.lines import Line, bad_bytes, first_lines, read_lines, undecoded
-from pipeline.inputs.records import UNFINISHED, Drop, Record, Records
-from pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.columns import Columns, Layout, pick
+from tarazu.pipeline.inputs.lines import Line, bad_bytes, first_lines, read_lines, undecoded
+from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record, Records
+from tarazu.pipeline.inputs.sources import Source
 
 _DELIMITERS = ",\t;|،؛"
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)

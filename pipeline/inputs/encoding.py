@@ -8,8 +8,8 @@ with a reason.
 import codecs
 import re
 
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import chunks, head
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import chunks, head
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",

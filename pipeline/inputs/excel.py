@@ -7,12 +7,12 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.errors import InputError, TarazuError
-from pipeline.inputs.cells import cell_text
-from pipeline.inputs.columns import Columns, pick
-from pipeline.inputs.records import Drop, Record, Records
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import open_bytes, refuse_expansion
+from tarazu.pipeline.inputs.cells import cell_text
+from tarazu.pipeline.inputs.columns import Columns, pick
+from tarazu.pipeline.inputs.records import Drop, Record, Records
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import open_bytes, refuse_expansion
+from tarazu.pipeline.messages.errors import InputError, TarazuError
 
 _PREAMBLE = 30
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from pipeline import exact_json
-from pipeline.errors import InputError
-from pipeline.inputs.cells import cell_text
-from pipeline.inputs.columns import Columns
-from pipeline.inputs.json_objects import TOO_DEEP, JsonObjects
-from pipeline.inputs.lines import (
+from tarazu.pipeline.inputs import exact_json
+from tarazu.pipeline.inputs.cells import cell_text
+from tarazu.pipeline.inputs.columns import Columns
+from tarazu.pipeline.inputs.json_objects import TOO_DEEP, JsonObjects
+from tarazu.pipeline.inputs.lines import (
     RawLine,
     bad_bytes,
     first_lines,
@@ -18,8 +17,9 @@ from pipeline.inputs.lines import (
     read_text,
     undecoded,
 )
-from pipeline.inputs.records import UNFINISHED, Drop, Record, Rows, Unparsed
-from pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record, Rows, Unparsed
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.messages.errors import InputError
 
 # The start of an object that is neither a bulk file's action, which belongs with the next line,
 # nor a search's reply, which may be empty.

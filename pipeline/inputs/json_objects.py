@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
-from pipeline import exact_json
-from pipeline.inputs import limits
-from pipeline.inputs.cells import cell_text
-from pipeline.inputs.columns import Columns, Layout, pick
-from pipeline.inputs.records import Drop, Record
+from tarazu.pipeline.inputs import exact_json, limits
+from tarazu.pipeline.inputs.cells import cell_text
+from tarazu.pipeline.inputs.columns import Columns, Layout, pick
+from tarazu.pipeline.inputs.records import Drop, Record
 
 TOO_DEEP = f"nested deeper than {limits.NESTING} levels"
 

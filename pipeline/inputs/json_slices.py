@@ -5,10 +5,10 @@ import itertools
 import re
 from dataclasses import replace
 
-from pipeline.inputs.encoding import detect_encoding
-from pipeline.inputs.json_lines import ROW_START, is_one_value
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import is_compressed
+from tarazu.pipeline.inputs.encoding import detect_encoding
+from tarazu.pipeline.inputs.json_lines import ROW_START, is_one_value
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import is_compressed
 
 _WINDOW = 1 << 20
 # A whole line that gives a row, and the start of another object.

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pipeline.errors import InputError
-from pipeline.inputs import limits
-from pipeline.inputs.encoding import detect_encoding
-from pipeline.inputs.records import Drop
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import head, open_bytes, refuse_bomb
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.encoding import detect_encoding
+from tarazu.pipeline.inputs.records import Drop
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import head, open_bytes, refuse_bomb
+from tarazu.pipeline.messages.errors import InputError
 
 _UNDECODED = "\udcff"
 codecs.register_error("tarazu.mark", lambda error: (_UNDECODED, error.end))

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.errors import InputError
-from pipeline.inputs.cells import cell_text
-from pipeline.inputs.columns import Columns
-from pipeline.inputs.lines import bad_bytes, undecoded
-from pipeline.inputs.records import Drop, Record, Records
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import is_compressed, open_bytes, refuse_expansion
-from pipeline.inputs.utf8 import is_utf8
+from tarazu.pipeline.inputs.cells import cell_text
+from tarazu.pipeline.inputs.columns import Columns
+from tarazu.pipeline.inputs.lines import bad_bytes, undecoded
+from tarazu.pipeline.inputs.records import Drop, Record, Records
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import is_compressed, open_bytes, refuse_expansion
+from tarazu.pipeline.inputs.utf8 import is_utf8
+from tarazu.pipeline.messages.errors import InputError
 
 _BATCH_ROWS, _BATCH_BYTES = 1024, 32 << 20
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
-from pipeline.errors import InputError
-from pipeline.inputs.records import Drop
-from pipeline.plurals import counted
-from pipeline.settings.inputs import FileSettings
+from tarazu.pipeline.inputs.records import Drop
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.settings.inputs import FileSettings
 
 REJECTED = pa.schema({"source": pa.string(), "row": pa.int64(), "reason": pa.string()})
 DROPS = pa.schema({"row": pa.int64(), "reason": pa.string(), "unreadable": pa.bool_()})
@@ -23,6 +23,10 @@ _HINTS = {
 
 def drops_table(drops: Sequence[Drop]) -> pa.Table:
     return pa.table([[drop[at] for drop in drops] for at in range(len(DROPS))], schema=DROPS)
+
+
+def rejected_table(rows: Sequence[tuple[str, int, str]]) -> pa.Table:
+    return pa.table([[row[at] for row in rows] for at in range(len(REJECTED))], schema=REJECTED)
 
 
 def rejected(rows: pa.Table, reason: object) -> pa.Table:

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.digests import Stamp, file_digest, stamp_of
-from pipeline.errors import InputError, TarazuError
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.storage.digests import Stamp, file_digest, stamp_of
 
 STORE_MARKER = "tarazu.json"
 CRAWL_MARKER = "crawl.json"

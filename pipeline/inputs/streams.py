@@ -11,9 +11,9 @@ from typing import Any
 
 import zstandard
 
-from pipeline.errors import InputError
-from pipeline.inputs import limits
-from pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.messages.errors import InputError
 
 _SMALL_ENOUGH_TO_TRY = 16 * limits.MIB
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from pipeline.errors import InputError
-from pipeline.inputs.columns import Columns
-from pipeline.inputs.delimited import read_delimited
-from pipeline.inputs.excel import read_excel
-from pipeline.inputs.json_lines import read_json
-from pipeline.inputs.parquet import read_parquet
-from pipeline.inputs.records import Records, parsed
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import head
+from tarazu.pipeline.inputs.columns import Columns
+from tarazu.pipeline.inputs.delimited import read_delimited
+from tarazu.pipeline.inputs.excel import read_excel
+from tarazu.pipeline.inputs.json_lines import read_json
+from tarazu.pipeline.inputs.parquet import read_parquet
+from tarazu.pipeline.inputs.records import Records, parsed
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import head
+from tarazu.pipeline.messages.errors import InputError
 
 TABLE_SUFFIXES = {
     ".csv": "csv",

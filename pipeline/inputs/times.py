@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays import Array
-from pipeline.errors import InputError
-from pipeline.inputs.cells import ascii_digits
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.inputs.cells import ascii_digits
+from tarazu.pipeline.messages.errors import InputError
 
 TIME = pa.timestamp("us", "UTC")
 SECOND = 1_000_000

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array, string_bytes
-from pipeline.kernels import kernel
+from tarazu.pipeline.compute.arrays import Array, string_bytes
+from tarazu.pipeline.compute.kernels import kernel
 
 _REACH = 3  # how far back a byte's sequence can start
 

@@ -2,10 +2,10 @@
 
 import re
 
-from pipeline.inputs.lines import Line
-from pipeline.inputs.records import UNFINISHED, Drop, Record
-from pipeline.logs.requests import NOT_A_SEARCH, request_query
-from pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.inputs.lines import Line
+from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record
+from tarazu.pipeline.logs.requests import NOT_A_SEARCH, request_query
+from tarazu.pipeline.settings.inputs import LogSettings
 
 _QUOTED = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
 LINE = re.compile(rf"(.{{1,500}}?) \[([^\]]{{8,40}})\][^\"]{{1,200}}{_QUOTED} (\d{{3}}|-) (.*)")

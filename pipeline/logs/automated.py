@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array
-from pipeline.errors import InputError
-from pipeline.inputs.times import DAY, SECOND, local_micros
-from pipeline.settings.inputs import LogSettings
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.inputs.times import DAY, SECOND, local_micros
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.storage.tables import numbers
 
 TOO_FAST = "automated: the client asks faster than a person can"
 REPEATS = "automated: the client repeats one query"

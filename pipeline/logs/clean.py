@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.engines import Engine
-from pipeline.errors import InputError
-from pipeline.inputs.rejected import all_rejected, commonest_reason, rejected
-from pipeline.logs.automated import automated_rows
-from pipeline.logs.days import UNUSED, Days, cut_days
-from pipeline.settings.inputs import LogSettings
-from pipeline.tables import numbers, with_columns
+from tarazu.pipeline.analysis.analyzer import analyzer_for
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.inputs.rejected import all_rejected, commonest_reason, rejected
+from tarazu.pipeline.logs.automated import automated_rows
+from tarazu.pipeline.logs.days import UNUSED, Days, cut_days
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.storage.tables import numbers, with_columns
 
 _BATCH = 50_000
 _ENOUGH_TO_REPEAT = 100
@@ -44,14 +45,14 @@ def may_lack_counts(log: pa.Table) -> bool:
     return bool(len(log.group_by(["day", "query"]).aggregate([])) == len(log))
 
 
-def normalize_log(log: pa.Table, language: str, engine: Engine) -> tuple[pa.Table, pa.Table]:
+def normalize_log(log: pa.Table, language: str, executor: Executor) -> tuple[pa.Table, pa.Table]:
     """The queries with their terms, and the rows whose query has none."""
     distinct = log["query"].combine_chunks().dictionary_encode()
     texts = distinct.dictionary
     starts = range(0, len(texts), _BATCH)
     # A slice would be pickled with all of its parent's bytes.
     batches = [pa.concat_arrays([texts.slice(start, _BATCH)]) for start in starts]
-    terms = pa.concat_arrays(list(engine.map(partial(_terms, language), batches)))
+    terms = pa.concat_arrays(list(executor.map(partial(_terms, language), batches)))
     log = with_columns(log, terms=terms.take(distinct.indices))
     empty = pc.equal(pc.list_value_length(log["terms"]), 0)
     queries = log.filter(pc.invert(empty))
@@ -61,8 +62,6 @@ def normalize_log(log: pa.Table, language: str, engine: Engine) -> tuple[pa.Tabl
 
 
 def _terms(language: str, queries: pa.Array) -> pa.Array:
-    from pipeline.analysis.analyzer import analyzer_for
-
     return analyzer_for(language).analyze(queries).cast(pa.list_(pa.string()))
 
 

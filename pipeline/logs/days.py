@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array
-from pipeline.errors import InputError
-from pipeline.inputs.times import DAY, SECOND, local_micros, parse_times
-from pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.inputs.times import DAY, SECOND, local_micros, parse_times
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import LogSettings
 
 LATER, EARLIER = -1, -2
 UNUSED = {LATER: "unused: after the held-out day", EARLIER: "unused: before the training days"}

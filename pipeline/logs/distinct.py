@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays import Array, offsets_of
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import Array, offsets_of
+from tarazu.pipeline.storage.tables import numbers
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Callable
 
-from pipeline.errors import InputError
-from pipeline.inputs.columns import Columns
-from pipeline.inputs.delimited import apparent_header, find_header
-from pipeline.inputs.json_lines import looks_like_json
-from pipeline.inputs.lines import Line, first_lines, read_lines
-from pipeline.inputs.records import Drop, Record, Records
-from pipeline.inputs.sources import Source
-from pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
-from pipeline.logs import access, solr
-from pipeline.logs.requests import NOT_A_SEARCH, parameter, request_query
-from pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.inputs.columns import Columns
+from tarazu.pipeline.inputs.delimited import apparent_header, find_header
+from tarazu.pipeline.inputs.json_lines import looks_like_json
+from tarazu.pipeline.inputs.lines import Line, first_lines, read_lines
+from tarazu.pipeline.inputs.records import Drop, Record, Records
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
+from tarazu.pipeline.logs import access, solr
+from tarazu.pipeline.logs.requests import NOT_A_SEARCH, parameter, request_query
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import LogSettings
 
 _USUAL = {
     "query": "user_query query query_text search_query q search_term search_terms search_phrase "

@@ -9,18 +9,18 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.errors import InputError
-from pipeline.inputs import limits
-from pipeline.inputs.cells import ascii_digits, whole_number
-from pipeline.inputs.records import Drop, Record
-from pipeline.inputs.rejected import DROPS, drops_table
-from pipeline.inputs.sources import Source
-from pipeline.inputs.streams import CutShortError
-from pipeline.inputs.times import TIME, parse_times
-from pipeline.logs.formats import read_records
-from pipeline.logs.searches import client_of, not_a_search
-from pipeline.settings.inputs import LogSettings
-from pipeline.tables import with_columns
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.cells import ascii_digits, whole_number
+from tarazu.pipeline.inputs.records import Drop, Record
+from tarazu.pipeline.inputs.rejected import DROPS, drops_table
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.streams import CutShortError
+from tarazu.pipeline.inputs.times import TIME, parse_times
+from tarazu.pipeline.logs.formats import read_records
+from tarazu.pipeline.logs.searches import client_of, not_a_search
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.storage.tables import with_columns
 
 _RAW = pa.schema(
     {

@@ -9,19 +9,24 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pipeline.cache import Cache
-from pipeline.engines import Engine
-from pipeline.errors import InputError
-from pipeline.files import write_json
-from pipeline.inputs.rejected import all_rejected, commonest_reason, refuse_unreadable, rejected
-from pipeline.inputs.sources import Source
-from pipeline.inputs.tabular import TABLE_SUFFIXES
-from pipeline.logs.formats import detect_format
-from pipeline.logs.parse import parse_log
-from pipeline.logs.repeats import repeated_starts
-from pipeline.logs.requests import NOT_A_SEARCH
-from pipeline.settings.inputs import LogSettings
-from pipeline.tables import read_table, with_columns, write_table
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.inputs.rejected import (
+    all_rejected,
+    commonest_reason,
+    refuse_unreadable,
+    rejected,
+)
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES
+from tarazu.pipeline.logs.formats import detect_format
+from tarazu.pipeline.logs.parse import parse_log
+from tarazu.pipeline.logs.repeats import repeated_starts
+from tarazu.pipeline.logs.requests import NOT_A_SEARCH
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.files import write_json
+from tarazu.pipeline.storage.tables import read_table, with_columns, write_table
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,14 @@ class _File:
 
 
 def read_log(
-    sources: Sequence[Source], settings: LogSettings, cache: Cache, engine: Engine
+    sources: Sequence[Source], settings: LogSettings, cache: Cache, executor: Executor
 ) -> tuple[pa.Table, pa.Table]:
     """The searches, with their `source`, and the rejected rows."""
     # Addresses are too few to hide behind a plain hash, so the cache hashes them with a secret.
     key = cache.entry("secret", _write_secret)
     secret = bytes.fromhex(json.loads((key / "secret").read_bytes()))
     distinct = list({source.digest: source for source in reversed(sources)}.values())[::-1]
-    entries = list(engine.map(partial(_parse, settings, secret, cache), distinct))
+    entries = list(executor.map(partial(_parse, settings, secret, cache), distinct))
     cache.keep_only([key, *entries])
     entry_of = {source.digest: entry for source, entry in zip(distinct, entries, strict=True)}
     files = [_load(source, entry_of[source.digest]) for source in sources]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote_to_bytes
 
-from pipeline.inputs.encoding import narrow_encoding
-from pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.inputs.encoding import narrow_encoding
+from tarazu.pipeline.settings.inputs import LogSettings
 
 NOT_A_SEARCH = "not a search"
 

@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from pipeline.inputs import limits
-from pipeline.inputs.lines import bad_bytes, undecoded
-from pipeline.inputs.records import Drop, Record
-from pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.lines import bad_bytes, undecoded
+from tarazu.pipeline.inputs.records import Drop, Record
+from tarazu.pipeline.settings.inputs import LogSettings
 
 _ENGINE_SYNTAX = re.compile(r"\*:\*|^\s*\{!|^\s*\*(\.\*)?\s*$|:[\[{]\S+ TO \S+[\]}]|^\s*\{\s*\"")
 _NOBODY = {"", "-", "0", "null", "none", "nan", "na", "n/a", "\\n", "undefined", "unknown"}

@@ -2,10 +2,10 @@
 
 import re
 
-from pipeline.inputs.lines import Line
-from pipeline.inputs.records import UNFINISHED, Drop, Record
-from pipeline.logs.requests import NOT_A_SEARCH, parameter
-from pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.inputs.lines import Line
+from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record
+from tarazu.pipeline.logs.requests import NOT_A_SEARCH, parameter
+from tarazu.pipeline.settings.inputs import LogSettings
 
 LINE = re.compile(r".{0,300}?\b(?:o\.a\.s\.|org\.apache\.solr\.)\w|.{0,500}? path=\S+ params=\{")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")

@@ -7,11 +7,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.errors import InputError
-from pipeline.inputs.lines import read_text
-from pipeline.inputs.sources import Source
-from pipeline.placement.routing import route
-from pipeline.settings.inputs import ClusterSettings
+from tarazu.pipeline.inputs.lines import read_text
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.placement.routing import route
+from tarazu.pipeline.settings.inputs import ClusterSettings
 
 _FEW_SHARDS = 64
 _SIGNS = (("resized", ".resize.source."), ("shrunk", ".initial_recovery._id"))

@@ -1,8 +1,8 @@
 """`hash`: what the engine does when nobody routes."""
 
-from pipeline.arrays import Array
-from pipeline.placement.problem import Problem
-from pipeline.placement.routing import route
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.routing import route
 
 
 def place(problem: Problem, start: Array) -> Array:

@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from pipeline.arrays import Array
+from tarazu.pipeline.compute.arrays import Array
 
 
 def deal(amounts: Array, loads: Array) -> Array:

@@ -6,10 +6,10 @@ in rounds, one to each shard: the heaviest group of a round to the shard with th
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.placement.least_loaded import deal
-from pipeline.placement.problem import Problem
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.placement.least_loaded import deal
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.storage.tables import numbers
 
 
 def place(problem: Problem, start: Array) -> Array:

@@ -3,10 +3,10 @@
 A document's load is Σ count(t)·df(t) over its distinct terms. It goes to the least loaded shard.
 """
 
-from pipeline.arrays import Array
-from pipeline.placement.least_loaded import extend
-from pipeline.placement.problem import Problem
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.placement.least_loaded import extend
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.storage.tables import numbers
 
 
 def place(problem: Problem, start: Array) -> Array:

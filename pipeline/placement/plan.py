@@ -1,11 +1,9 @@
-"""A night's plans: the chosen strategy from its starting point, and the others to compare with."""
+"""A build's plans: the chosen strategy from its starting point, and the others to compare with."""
 
-from pipeline.arrays import Array
-from pipeline.placement.problem import UNPLACED, Problem
-from pipeline.placement.profile.greedy import place_with_loads
-from pipeline.placement.profile.moves import best_moves
-from pipeline.placement.start import Start, reshard
-from pipeline.placement.strategies import STRATEGIES
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
+from tarazu.pipeline.placement.start import Start, reshard
+from tarazu.pipeline.placement.strategies import REBALANCERS, STRATEGIES
 
 CURRENT = "current"
 FRESH = "fresh plan"
@@ -25,19 +23,20 @@ def make_plans(problem: Problem, start: Start | None) -> dict[str, Array]:
     before = start.shards_of(problem.corpus.ids)
     if start.strategy is None:
         plans[CURRENT] = before
-    plans[FRESH] = plans["profile"]
-
-    settled, loads = place_with_loads(problem, reshard(problem, before, start.shards, spare=True))
+    # "What if" shows the chosen strategy if that can move documents, and else one that can.
+    mover = settings.strategy if settings.strategy in REBALANCERS else next(iter(REBALANCERS))
+    plans[FRESH] = plans[mover]
     placed = int((before != UNPLACED).sum())
-    most = max(settings.max_moves, *BUDGETS.values())
-    moves = best_moves(problem, settled, loads, settled == before, _budget(most, placed))
+    most = _budget(max(settings.max_moves, *BUDGETS.values()), placed)
+    staying = reshard(problem, before, start.shards, spare=True)
+    with_moves = REBALANCERS[mover](problem, staying, before, most)
     for name, share in BUDGETS.items():
-        plans[name] = moves.applied(settled, _budget(share, placed))
+        plans[name] = with_moves(_budget(share, placed))
 
     if settings.fresh or start.strategy not in (None, settings.strategy):
         return plans
-    if settings.strategy == "profile":
-        plans["profile"] = moves.applied(settled, _budget(settings.max_moves, placed))
+    if settings.strategy == mover:
+        plans[mover] = with_moves(_budget(settings.max_moves, placed))
     else:
         staying = reshard(problem, before, start.shards, spare=False)
         plans[settings.strategy] = STRATEGIES[settings.strategy](problem, staying)

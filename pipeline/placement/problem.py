@@ -1,32 +1,27 @@
 """What a strategy may know. Held-out queries are not part of it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array
-from pipeline.corpus.packs import Corpus
-from pipeline.engines import Engine
-from pipeline.settings import Settings
-
-if TYPE_CHECKING:
-    from pipeline.placement.profile.workload import Workload
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.settings import Settings
 
 UNPLACED = -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
     corpus: Corpus
     weights: pa.Table  # a row for each document
     training: pa.Table  # the training days' queries
     shards: int
     settings: Settings
-    engine: Engine
+    executor: Executor
     scratch: Path
     routing_shards: int | None = None
     # A trial shuffles the input, salts the ids and jitters the sizes. A real build has none.
@@ -47,10 +42,3 @@ class Problem:
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.trial)
-
-    @cached_property
-    def workload(self) -> "Workload":
-        """What `profile` learns from the training queries, kept since it plans several times."""
-        from pipeline.placement.profile.workload import learn_workload
-
-        return learn_workload(self)

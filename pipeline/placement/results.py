@@ -6,11 +6,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays import Array
-from pipeline.placement.problem import Problem
-from pipeline.placement.profile.limits import spread
-from pipeline.placement.start import Start, list_moves
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.placement.limits import spread
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.start import Start, list_moves
+from tarazu.pipeline.storage.tables import numbers
 
 _START = "start"
 _STAMP = b"tarazu"

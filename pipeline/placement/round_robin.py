@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.placement.least_loaded import extend
-from pipeline.placement.problem import Problem
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.placement.least_loaded import extend
+from tarazu.pipeline.placement.problem import Problem
 
 
 def place(problem: Problem, start: Array) -> Array:

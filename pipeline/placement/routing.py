@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import mmh3
 import numpy as np
 
-from pipeline.arrays import Array
+from tarazu.pipeline.compute.arrays import Array
 
 
 def default_routing_shards(shards: int) -> int:

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays import Array, groups_of
-from pipeline.placement.problem import UNPLACED, Problem
+from tarazu.pipeline.compute.arrays import Array, groups_of
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
 
 # When shards are added, the old ones give up this much more than they must, and get it back as
 # documents that even out their loads.

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from pipeline.arrays import Array
-from pipeline.placement import hashing, lsb, moffat, round_robin, weighted
-from pipeline.placement.problem import Problem
-from pipeline.placement.profile import greedy
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.placement import hashing, lsb, moffat, round_robin, weighted
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.profile import greedy, moves
 
 STRATEGIES: dict[str, Callable[[Problem, Array], Array]] = {
     "profile": greedy.place,
@@ -14,4 +14,9 @@ STRATEGIES: dict[str, Callable[[Problem, Array], Array]] = {
     "round-robin": round_robin.place,
     "moffat": moffat.place,
     "lsb": lsb.place,
+}
+
+# The strategies that can also improve a start by moving documents. See `moves.rebalance`.
+REBALANCERS: dict[str, Callable[[Problem, Array, Array, int], Callable[[int], Array]]] = {
+    "profile": moves.rebalance,
 }

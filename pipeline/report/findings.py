@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.settings import Settings
-from pipeline.tables import read_table
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.storage.tables import read_table
 
 
 @dataclass(frozen=True)

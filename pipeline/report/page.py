@@ -6,9 +6,9 @@ from typing import Any
 
 import jinja2
 
-from pipeline.report.findings import Findings
-from pipeline.report.verdict import judge
-from pipeline.terminal import printable
+from tarazu.pipeline.messages.terminal import printable
+from tarazu.pipeline.report.findings import Findings
+from tarazu.pipeline.report.verdict import judge
 
 SECTIONS = ("balance", "demand", "dropped", "crawl", "sizing", "stages")
 
@@ -17,7 +17,8 @@ def render(findings: Findings) -> tuple[str, str]:
     """The page, and its verdict as plain text."""
     verdict = judge(findings)
     modules = {
-        name: importlib.import_module(f"pipeline.report.sections.{name}") for name in SECTIONS
+        name: importlib.import_module(f"tarazu.pipeline.report.sections.{name}")
+        for name in SECTIONS
     }
     contexts = {name: module.context(findings) for name, module in modules.items()}
     sections = [fill(name, **context) for name, context in contexts.items() if context is not None]
@@ -40,7 +41,7 @@ def fill(template: str, **values: Any) -> str:
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pipeline.report"),
+        loader=jinja2.PackageLoader("tarazu.pipeline.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.placement.plan import BUDGETS
-from pipeline.report.findings import Findings
-from pipeline.settings.build import ReportSettings
+from tarazu.pipeline.placement.plan import BUDGETS
+from tarazu.pipeline.report.findings import Findings
+from tarazu.pipeline.settings.build import ReportSettings
 
 _NOT_MODELLED = (
     "Look at what Tarazu does not model: how shards lie on nodes, replicas, routed queries, "

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tantivy
 
-from pipeline.errors import TarazuError
+from tarazu.pipeline.messages.errors import TarazuError
 
 _WRITER_BYTES = 256_000_000
 

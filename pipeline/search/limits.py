@@ -1,6 +1,6 @@
 """How much one search may ask for. docs/search.md states these for users."""
 
-from pipeline.errors import InputError
+from tarazu.pipeline.messages.errors import InputError
 
 LENGTH = 512  # characters in a query
 NESTING = 8  # levels of parentheses

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from pipeline.errors import TarazuError
-from pipeline.search.engine import SearchEngine
+from tarazu.pipeline.messages.errors import TarazuError
+from tarazu.pipeline.search.searcher import Searcher
 
 _CACHED_ANSWERS = 2048
 _RETRY_SECONDS = 30
@@ -16,9 +16,9 @@ _RETRY_SECONDS = 30
 class Edition:
     """One build's engine with its own cache, so that no answer outlives its build."""
 
-    def __init__(self, build: int, engine: SearchEngine) -> None:
-        self.build, self.engine = build, engine
-        self.search = lru_cache(_CACHED_ANSWERS)(engine.search)
+    def __init__(self, build: int, searcher: Searcher) -> None:
+        self.build, self.searcher = build, searcher
+        self.search = lru_cache(_CACHED_ANSWERS)(searcher.search)
 
 
 class Live:

@@ -8,9 +8,9 @@ from urllib.parse import unquote, urlencode
 
 import jinja2
 
-from pipeline.search.engine import Answer
-from pipeline.search.limits import DEPTH, LENGTH, USUAL_PAGE_SIZE
-from pipeline.terminal import printable
+from tarazu.pipeline.messages.terminal import printable
+from tarazu.pipeline.search.limits import DEPTH, LENGTH, USUAL_PAGE_SIZE
+from tarazu.pipeline.search.searcher import Answer
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import orjson
 
-from pipeline.errors import InputError
-from pipeline.search.syntax import strip_markup
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.search.syntax import strip_markup
 
 
 class QueryLog:

@@ -14,9 +14,9 @@ from functools import cache, partial
 import tantivy
 from tantivy import Occur
 
-from pipeline.search.query import AllOf, AnyOf, Not, Phrase, Query, Terms, wanted_terms
-from pipeline.search.shard import Shard, phrase_query
-from pipeline.search.stored import StoredPage
+from tarazu.pipeline.search.query import AllOf, AnyOf, Not, Phrase, Query, Terms, wanted_terms
+from tarazu.pipeline.search.shard import Shard, phrase_query
+from tarazu.pipeline.search.stored import StoredPage
 
 
 def idf(df: int, documents: int) -> float:

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import tantivy
 
-from pipeline.arrays import Array
-from pipeline.corpus.packs import Corpus
-from pipeline.engines import Engine
-from pipeline.files import remove
-from pipeline.search.limits import USUAL_PAGE_SIZE
-from pipeline.search.shard import Shard, phrase_query, write_shard
-from pipeline.search.split import shard_rows, split_corpus
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE
+from tarazu.pipeline.search.shard import Shard, phrase_query, write_shard
+from tarazu.pipeline.search.split import shard_rows, split_corpus
+from tarazu.pipeline.storage.files import remove
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class Run:
 
 
 def index_plan(
-    documents: Path, corpus: Corpus, plan: Array, shards: int, folder: Path, engine: Engine
+    documents: Path, corpus: Corpus, plan: Array, shards: int, folder: Path, executor: Executor
 ) -> list[Shard]:
     """Index all terms, as the evaluation counts them all. No page is shown, so no snippet."""
     split = folder / "split"
-    split_corpus(documents, corpus, plan, shards, split, engine, snippet=0)
+    split_corpus(documents, corpus, plan, shards, split, executor, snippet=0)
     jobs = [(split, shard, folder / f"shard-{shard}") for shard in range(shards)]
-    indexes = list(engine.map(_index_shard, jobs))
+    indexes = list(executor.map(_index_shard, jobs))
     remove(split)
     return [Shard(index) for index in indexes]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import tantivy
 
-from pipeline.search.index_files import open_index, write_index
-from pipeline.search.stored import StoredPage
+from tarazu.pipeline.search.index_files import open_index, write_index
+from tarazu.pipeline.search.stored import StoredPage
 
 _TERMS, _PAGE = "terms", "page"
 _SCHEMA = (

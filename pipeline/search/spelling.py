@@ -11,8 +11,8 @@ from pathlib import Path
 import pyarrow as pa
 import tantivy
 
-from pipeline.search.index_files import open_index, write_index
-from pipeline.search.query import Query, Terms, respelled, wanted_terms
+from tarazu.pipeline.search.index_files import open_index, write_index
+from tarazu.pipeline.search.query import Query, Terms, respelled, wanted_terms
 
 _SCHEMA = (
     tantivy.SchemaBuilder()

@@ -17,11 +17,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import xxhash
 
-from pipeline.arrays import Array, offsets_of
-from pipeline.corpus.packs import Block, Corpus, Pack
-from pipeline.engines import Engine
-from pipeline.search.stored import StoredPage
-from pipeline.tables import numbers, part_name, parts_of, read_table
+from tarazu.pipeline.compute.arrays import Array, offsets_of
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.corpus.packs import Block, Corpus, Pack
+from tarazu.pipeline.search.stored import StoredPage
+from tarazu.pipeline.storage.tables import numbers, part_name, parts_of, read_table
 
 _PAGES, _TERMS = "pages", "terms"
 _ROWS = pa.schema({"rank": pa.int64(), "value": pa.binary()})
@@ -62,7 +62,7 @@ def split_corpus(
     plan: Array,
     shards: int,
     out: Path,
-    engine: Engine,
+    executor: Executor,
     snippet: int,
     listed: set[str] | None = None,
 ) -> Split:
@@ -78,12 +78,12 @@ def split_corpus(
     numbered = pc.index_in(read_table(documents, ["doc_id"])["doc_id"], corpus.ids).to_numpy()
     in_part = np.split(numbered, np.cumsum([pq.read_metadata(p).num_rows for p in parts])[:-1])
     page_jobs = [(part, snippet, deal(_PAGES, at, in_part[at])) for at, part in enumerate(parts)]
-    for which, hashed in zip(in_part, engine.map(_deal_pages, page_jobs), strict=True):
+    for which, hashed in zip(in_part, executor.map(_deal_pages, page_jobs), strict=True):
         hashes[which, 0] = hashed
 
     blocks, counts = corpus.blocks, _COUNTS.empty_table()
     term_jobs = [(b, listed, deal(_TERMS, at, b.documents)) for at, b in enumerate(blocks)]
-    for block, (hashed, counted) in zip(blocks, engine.map(_deal_terms, term_jobs), strict=True):
+    for block, (hashed, counted) in zip(blocks, executor.map(_deal_terms, term_jobs), strict=True):
         hashes[block.documents, 1] = hashed
         summed = pa.concat_tables([counts, counted]).group_by("term").aggregate([("count", "sum")])
         counts = pa.table([summed["term"], summed["count_sum"]], schema=_COUNTS)

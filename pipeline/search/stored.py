@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from pipeline.urls.key import page_url
+from tarazu.pipeline.urls.key import page_url
 
 _TITLE = 300  # characters
 _PLAIN_LINK = re.compile(r"https?://[^\s\x00-\x1f\x7f-\x9f<>\"\\]+")

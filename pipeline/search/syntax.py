@@ -12,9 +12,9 @@ import re
 from collections import deque
 from collections.abc import Iterator
 
-from pipeline.analysis.analyzer import Analyzer
-from pipeline.search.limits import NESTING, RefusedError
-from pipeline.search.query import NOTHING, AllOf, AnyOf, Not, Phrase, Query, combine
+from tarazu.pipeline.analysis.analyzer import Analyzer
+from tarazu.pipeline.search.limits import NESTING, RefusedError
+from tarazu.pipeline.search.query import NOTHING, AllOf, AnyOf, Not, Phrase, Query, combine
 
 _MARKUP = re.compile(r"<!--.*?-->|</?[A-Za-z][^<>]*>", re.DOTALL)
 _ENTITY = re.compile(r"&#?\w+;")

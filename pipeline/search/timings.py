@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.search.replay import Run
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.search.replay import Run
 
 _QUANTILES = {"median": 0.5, "p95": 0.95, "p99": 0.99}
 FIGURES = ("mean", *_QUANTILES)

@@ -8,12 +8,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from pipeline.errors import InputError
-from pipeline.search.engine import Answer
-from pipeline.search.limits import USUAL_PAGE_SIZE, RefusedError
-from pipeline.search.live import Edition, Live
-from pipeline.search.page import render
-from pipeline.search.query_log import QueryLog
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE, RefusedError
+from tarazu.pipeline.search.live import Edition, Live
+from tarazu.pipeline.search.page import render
+from tarazu.pipeline.search.query_log import QueryLog
+from tarazu.pipeline.search.searcher import Answer
 
 _PAGE = "/"
 _HEADERS = [
@@ -40,7 +40,7 @@ def application(live: Live, log: QueryLog | None) -> FastAPI:
         if request.url.path != _PAGE:
             return JSONResponse({"error": reason}, status)
         query = request.query_params.get("query", "")
-        return HTMLResponse(render(live.edition().engine.language, query, refusal=reason), status)
+        return HTMLResponse(render(live.edition().searcher.language, query, refusal=reason), status)
 
     @app.get("/api/v1/search")
     def api(query: str, page: int = 1, size: int = USUAL_PAGE_SIZE) -> Response:
@@ -50,12 +50,12 @@ def application(live: Live, log: QueryLog | None) -> FastAPI:
     def search_page(query: str = "", page: int = 1) -> Response:
         edition = live.edition()
         answer = search(edition, query, page, USUAL_PAGE_SIZE) if query.strip() else None
-        return HTMLResponse(render(edition.engine.language, query, page, answer))
+        return HTMLResponse(render(edition.searcher.language, query, page, answer))
 
     @app.api_route("/health", methods=["GET", "HEAD"])
     def health() -> Response:
         edition = live.edition()
-        shards, cache = edition.engine.shards, edition.search.cache_info()
+        shards, cache = edition.searcher.shards, edition.search.cache_info()
         return JSONResponse(
             {
                 "status": "behind" if live.behind else "ok",

@@ -5,26 +5,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any
 
-from pipeline.errors import InputError
-from pipeline.settings.build import BuildSettings, ReportSettings, SweepSettings
-from pipeline.settings.crawl import CrawlSettings
-from pipeline.settings.index import IndexSettings
-from pipeline.settings.inputs import (
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.build import BuildSettings, ReportSettings, SweepSettings
+from tarazu.pipeline.settings.crawl import CrawlSettings
+from tarazu.pipeline.settings.index import IndexSettings
+from tarazu.pipeline.settings.inputs import (
     AnalysisSettings,
     ClusterSettings,
     DocumentSettings,
     LogSettings,
 )
-from pipeline.settings.placement import (
+from tarazu.pipeline.settings.placement import (
     DedupeSettings,
     EvaluationSettings,
     PlacementSettings,
     ProfileSettings,
     WeightedSettings,
 )
-from pipeline.settings.section import Section
-from pipeline.settings.sizing import SizingSettings
-from pipeline.settings.urls import UrlSettings
+from tarazu.pipeline.settings.section import Section
+from tarazu.pipeline.settings.sizing import SizingSettings
+from tarazu.pipeline.settings.urls import UrlSettings
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pipeline.errors import InputError
-from pipeline.settings.section import Section, setting
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.section import Section, setting
 
 
 @dataclass(frozen=True)

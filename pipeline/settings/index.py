@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.settings.section import Section, setting
+from tarazu.pipeline.settings.section import Section, setting
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import codecs
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from pipeline.errors import InputError
-from pipeline.settings.section import Section, setting
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.section import Section, setting
 
 _TABLES = ("parquet", "excel", "json", "csv")
 

@@ -7,7 +7,7 @@ import typing
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, TypeVar
 
-from pipeline.errors import InputError
+from tarazu.pipeline.messages.errors import InputError
 
 T = TypeVar("T")
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.errors import InputError
-from pipeline.sizing import service as services
-from pipeline.sizing.capacity import capacity
-from pipeline.sizing.change_rates import rate_from_counts
-from pipeline.sizing.control import solve_control
-from pipeline.sizing.freshness import age, collection_means, freshness
-from pipeline.sizing.optimum import best_fleet
-from pipeline.sizing.queue import occupancy
-from pipeline.sizing.scenario import Inputs
-from pipeline.sizing.schedules import SCHEDULES
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.sizing import service as services
+from tarazu.pipeline.sizing.capacity import capacity
+from tarazu.pipeline.sizing.change_rates import rate_from_counts
+from tarazu.pipeline.sizing.control import solve_control
+from tarazu.pipeline.sizing.freshness import age, collection_means, freshness
+from tarazu.pipeline.sizing.optimum import best_fleet
+from tarazu.pipeline.sizing.queue import occupancy
+from tarazu.pipeline.sizing.scenario import Inputs
+from tarazu.pipeline.sizing.schedules import SCHEDULES
 
 Answer = dict[str, Any]
 

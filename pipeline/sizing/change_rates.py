@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from pipeline.arrays import Array
+from tarazu.pipeline.compute.arrays import Array
 
 
 def rate_from_counts(visits: int, changes: int, fetch_rate: float) -> float:

@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
-from pipeline.arrays import Array
-from pipeline.errors import InputError, TarazuError
-from pipeline.sizing.decisions import DecisionProcess, Event
-from pipeline.sizing.queue import occupancy
-from pipeline.sizing.service import exponential
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.sizing.decisions import DecisionProcess, Event
+from tarazu.pipeline.sizing.queue import occupancy
+from tarazu.pipeline.sizing.service import exponential
 
 MAX_PAIRS = 300_000  # (K + 1) (N + 1)
 EITHER_WITHIN = 1e-6

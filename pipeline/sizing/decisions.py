@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from pipeline.arrays import Array
+from tarazu.pipeline.compute.arrays import Array
 
 
 @dataclass(frozen=True)

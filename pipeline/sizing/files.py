@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array
-from pipeline.errors import InputError
-from pipeline.inputs.lines import read_text
-from pipeline.inputs.records import Drop
-from pipeline.inputs.rejected import REJECTED
-from pipeline.inputs.sources import Source
-from pipeline.small_tables import decimal_number, read_small_table
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.inputs.lines import read_text
+from tarazu.pipeline.inputs.number_tables import decimal_number, read_small_table
+from tarazu.pipeline.inputs.records import Drop
+from tarazu.pipeline.inputs.rejected import REJECTED
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.messages.errors import InputError
 
 _TIMING_COLUMNS = {
     "parse_seconds": ("parse_seconds", "parse_time", "parse", "service_seconds", "service_time"),

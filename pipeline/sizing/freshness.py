@@ -8,7 +8,7 @@ from math import factorial
 
 import numpy as np
 
-from pipeline.arrays import Array
+from tarazu.pipeline.compute.arrays import Array
 
 _AGE_SERIES = [(-1) ** (n + 1) / factorial(n + 2) for n in range(9, 0, -1)] + [0]
 

@@ -4,9 +4,9 @@ import math
 import sys
 from typing import NamedTuple
 
-from pipeline.sizing.queue import Occupancy, occupancy
-from pipeline.sizing.roots import rising_root
-from pipeline.sizing.service import Service
+from tarazu.pipeline.sizing.queue import Occupancy, occupancy
+from tarazu.pipeline.sizing.roots import rising_root
+from tarazu.pipeline.sizing.service import Service
 
 
 class Fleet(NamedTuple):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.errors import InputError
-from pipeline.sizing.service import Service
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.sizing.service import Service
 
 MAX_K_MEMORYLESS = 1_000_000
 MAX_K_GENERAL = 20_000  # the work grows with its square

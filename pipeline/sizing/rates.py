@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pipeline.arrays import Array
-from pipeline.settings.sizing import SizingSettings
-from pipeline.sizing.service import Service, condensed, exponential
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.settings.sizing import SizingSettings
+from tarazu.pipeline.sizing.service import Service, condensed, exponential
 
 
 @dataclass(frozen=True)

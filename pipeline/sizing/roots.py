@@ -5,7 +5,7 @@ from functools import cache
 
 from scipy.optimize import brentq
 
-from pipeline.errors import TarazuError
+from tarazu.pipeline.messages.errors import TarazuError
 
 
 def rising_root(f: Callable[[float], float], start: float, step: float, within: float) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.errors import InputError
+from tarazu.pipeline.messages.errors import InputError
 
 Inputs = dict[str, Any]
 
@@ -81,6 +81,7 @@ SERVICES: dict[str, dict[str, Input]] = {
     },
     "empirical": {"samples": Input("measured service times", many=True)},
 }
+SERVICE_INPUTS = {key: about for inputs in SERVICES.values() for key, about in inputs.items()}
 
 
 def checked_inputs(model: object, given: Mapping[str, object]) -> Inputs:

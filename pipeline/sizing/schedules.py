@@ -14,8 +14,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import gammainc
 
-from pipeline.arrays import Array
-from pipeline.sizing.roots import rising_root
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.sizing.roots import rising_root
 
 Schedule = Callable[[Array, float, Array], Array]
 

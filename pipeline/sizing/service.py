@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc, gammainc, gammaln, xlogy
 
-from pipeline.arrays import Array
+from tarazu.pipeline.compute.arrays import Array
 
 
 @dataclass(frozen=True)

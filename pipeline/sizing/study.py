@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from pipeline.errors import InputError
-from pipeline.settings.sizing import SizingSettings
-from pipeline.sizing.answers import Answer, answer
-from pipeline.sizing.control import Control, solve_control
-from pipeline.sizing.files import Scenario
-from pipeline.sizing.optimum import best_fleet
-from pipeline.sizing.queue import occupancy
-from pipeline.sizing.rates import Rates
-from pipeline.sizing.scenario import checked_inputs
-from pipeline.sizing.wording import sentence
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.sizing import SizingSettings
+from tarazu.pipeline.sizing.answers import Answer, answer
+from tarazu.pipeline.sizing.control import Control, solve_control
+from tarazu.pipeline.sizing.files import Scenario
+from tarazu.pipeline.sizing.optimum import best_fleet
+from tarazu.pipeline.sizing.queue import occupancy
+from tarazu.pipeline.sizing.rates import Rates
+from tarazu.pipeline.sizing.scenario import checked_inputs
+from tarazu.pipeline.sizing.wording import sentence
 
 _BUFFERS = (2, 3, 5, 10, 20, 50)
 _GAMMA_FACTORS = (0.125, 0.25, 0.5, 1, 2, 4, 8)

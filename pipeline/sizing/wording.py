@@ -4,8 +4,8 @@ import json
 import math
 from collections.abc import Callable, Sequence
 
-from pipeline.plurals import counted
-from pipeline.sizing.answers import Answer
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.sizing.answers import Answer
 
 _PAGES_SHOWN = 10
 _POLICY_CELLS_SHOWN = 6000

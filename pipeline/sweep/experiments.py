@@ -6,18 +6,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.arrays import Array
-from pipeline.evaluation.held_out import HeldOut
-from pipeline.placement import weighted
-from pipeline.placement.problem import Problem
-from pipeline.placement.profile.limits import spread
-from pipeline.placement.strategies import STRATEGIES
-from pipeline.settings import Settings
-from pipeline.settings.placement import WeightedSettings
-from pipeline.tables import numbers, with_columns
-from pipeline.weights.bins import bin_terms
-from pipeline.weights.documents import weigh_variants
-from pipeline.weights.terms import weigh_terms
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.evaluation.held_out import HeldOut
+from tarazu.pipeline.placement import weighted
+from tarazu.pipeline.placement.limits import spread
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.strategies import STRATEGIES
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.settings.placement import WeightedSettings
+from tarazu.pipeline.storage.tables import numbers, with_columns
+from tarazu.pipeline.weights.bins import bin_terms
+from tarazu.pipeline.weights.documents import weigh_variants
+from tarazu.pipeline.weights.terms import weigh_terms
 
 _Changes = dict[str, dict[str, Any]]
 
@@ -79,7 +79,9 @@ class Bench:
             for name, changes in _VARIANTS[experiment](settings).items()
         }
         binned = [(self._binned(variant), variant) for variant in variants.values()]
-        weights = weigh_variants(self.problem.corpus, binned, self.stop_terms, self.problem.engine)
+        weights = weigh_variants(
+            self.problem.corpus, binned, self.stop_terms, self.problem.executor
+        )
         for (name, variant), weight in zip(variants.items(), weights, strict=True):
             problem = replace(
                 self.problem,

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from pipeline.report import charts
-from pipeline.report.charts import Axis
-from pipeline.report.page import fill
+from tarazu.pipeline.report import charts
+from tarazu.pipeline.report.charts import Axis
+from tarazu.pipeline.report.page import fill
 
 MEASURES = ("df_cv", "tf_cv", "straggler")
 _TITLES = {

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from mrjob.job import MRJob
 from mrjob.protocol import TextValueProtocol
 
-from pipeline.settings.urls import UrlSettings
-from pipeline.urls.key import url_key
-from pipeline.urls.lines import from_line
+from tarazu.pipeline.settings.urls import UrlSettings
+from tarazu.pipeline.urls.key import url_key
+from tarazu.pipeline.urls.lines import from_line
 
 Records = Iterator[tuple[str, str]]
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from ada_url import join_url
 
-from pipeline.settings.urls import UrlSettings
+from tarazu.pipeline.settings.urls import UrlSettings
 
 _WEB = ("http://", "https://")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")

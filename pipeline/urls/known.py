@@ -1,15 +1,30 @@
-"""The key of each of a corpus's URLs. Only URLs that no earlier night had go through the job."""
+"""The key of each of a corpus's URLs. Only URLs that the last run lacked go through the job."""
 
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.settings.urls import UrlSettings
-from pipeline.urls.key import url_key
-from pipeline.urls.runner import unique_urls
+from tarazu.pipeline.settings.urls import UrlSettings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.digests import file_digest
+from tarazu.pipeline.storage.files import link
+from tarazu.pipeline.storage.tables import read_table, write_table
+from tarazu.pipeline.urls.key import url_key
+from tarazu.pipeline.urls.runner import unique_urls
 
 KEYS = pa.schema({"url": pa.string(), "key": pa.string()})
+
+
+def write_url_keys(
+    urls: pa.ChunkedArray, settings: UrlSettings, target: Path, cache: Cache, scratch: Path
+) -> None:
+    """Write `keys_of` to `target`, and keep it in `cache` for the next run."""
+    entries = cache.entries()
+    known = read_table(entries[0] / "keys") if entries else KEYS.empty_table()
+    write_table(keys_of(urls, known, settings, scratch), target)
+    kept = cache.entry(file_digest(target), lambda entry: link(target, entry / "keys"))
+    cache.keep_only([kept])
 
 
 def keys_of(

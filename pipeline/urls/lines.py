@@ -2,7 +2,7 @@
 
 import json
 
-from pipeline.urls.key import without_surrogates
+from tarazu.pipeline.urls.key import without_surrogates
 
 
 def to_line(url: str) -> str:

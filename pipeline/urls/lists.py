@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from pipeline.inputs.columns import plain_name
-from pipeline.inputs.lines import bad_bytes, read_lines, undecoded
-from pipeline.inputs.records import Drop, Record, Records
-from pipeline.inputs.sources import Source
-from pipeline.small_tables import read_small_table, table_format
-from pipeline.urls.key import why_unusable
+from tarazu.pipeline.inputs.columns import plain_name
+from tarazu.pipeline.inputs.lines import bad_bytes, read_lines, undecoded
+from tarazu.pipeline.inputs.number_tables import read_small_table, table_format
+from tarazu.pipeline.inputs.records import Drop, Record, Records
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.urls.key import why_unusable
 
 URL_COLUMN = ("url", "link", "href", "address", "loc", "نشانی", "آدرس")
 

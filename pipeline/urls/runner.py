@@ -15,9 +15,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pipeline.errors import TarazuError, import_extra
-from pipeline.settings.urls import UrlSettings
-from pipeline.urls.lines import from_line, to_line
+from tarazu.pipeline.messages.errors import TarazuError, import_extra
+from tarazu.pipeline.settings.urls import UrlSettings
+from tarazu.pipeline.urls.lines import from_line, to_line
 
 SCHEMA = pa.schema({"key": pa.string(), "url": pa.string(), "count": pa.int64()})
 _BATCH_BYTES = 1 << 22
@@ -53,7 +53,7 @@ def _run_job(source: Path, settings: UrlSettings) -> pa.Table:
         warnings.simplefilter("ignore")
         from mrjob.step import StepFailedException
 
-        from pipeline.urls.job import UniqueUrls
+        from tarazu.pipeline.urls.job import UniqueUrls
 
         # In hex, the patterns pass through every runner's shell quoting unharmed.
         tracking = json.dumps(settings.tracking_parameters).encode().hex()
@@ -83,13 +83,13 @@ def _runner_options(runner: str, folder: Path) -> list[str]:
     if runner == "inline":
         defaults["num_cores"] = 1
     else:
-        defaults["py_files"] = [str(_zip_package(folder / "pipeline.zip"))]
+        defaults["py_files"] = [str(_zip_package(folder / "tarazu.zip"))]
     if runner in ("local", "spark"):
         defaults["python_bin"] = [sys.executable]
     own_file = find_mrjob_conf() if runner in ("spark", "hadoop") else None
     if runner == "spark":
         if not (own_file or shutil.which("spark-submit")):
-            import_extra("pyspark", "spark")
+            import_extra("pyspark")
         defaults |= _spark_defaults(folder)
     conf = folder / "mrjob.conf"
     conf.write_text(json.dumps({"runners": {runner: defaults}}))
@@ -110,8 +110,9 @@ def _zip_package(target: Path) -> Path:
     """This package, for workers on which Tarazu is not installed."""
     package = Path(__file__).parents[1]
     with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
+        archive.writestr("tarazu/__init__.py", "")
         for module in sorted(package.rglob("*.py")):
-            archive.write(module, module.relative_to(package.parent))
+            archive.write(module, "tarazu/pipeline" / module.relative_to(package))
     return target
 
 

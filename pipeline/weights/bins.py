@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from pipeline.settings.placement import WeightedSettings
-from pipeline.tables import numbers, with_columns
-from pipeline.weights.frequent import top_share
+from tarazu.pipeline.settings.placement import WeightedSettings
+from tarazu.pipeline.storage.tables import numbers, with_columns
+from tarazu.pipeline.weights.frequent import top_share
 
 
 def bin_terms(terms: pa.Table, settings: WeightedSettings) -> pa.Table:

@@ -8,24 +8,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from pipeline.arrays import Array
-from pipeline.corpus.bags import read_bags
-from pipeline.corpus.packs import Block, Corpus
-from pipeline.engines import Engine
-from pipeline.settings.placement import WeightedSettings
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.corpus.bags import read_bags
+from tarazu.pipeline.corpus.packs import Block, Corpus
+from tarazu.pipeline.settings.placement import WeightedSettings
+from tarazu.pipeline.storage.tables import numbers
 
 Variant = tuple[pa.Table, WeightedSettings]  # binned terms, and the settings that made them
 
 
 def weigh_documents(
-    corpus: Corpus, variant: Variant, stop_terms: set[str], engine: Engine
+    corpus: Corpus, variant: Variant, stop_terms: set[str], executor: Executor
 ) -> pa.Table:
     """`doc_id, length, weight`, and the loads that `moffat` and `lsb` go by."""
     terms = variant[0]
     count = numbers(terms, "count").astype(float)
     by_presence = [count * numbers(terms, "df"), count]
-    weights, loads = _weigh(corpus, [variant], by_presence, stop_terms, engine)
+    weights, loads = _weigh(corpus, [variant], by_presence, stop_terms, executor)
     return pa.table(
         {
             "doc_id": corpus.ids,
@@ -38,10 +38,10 @@ def weigh_documents(
 
 
 def weigh_variants(
-    corpus: Corpus, variants: Sequence[Variant], stop_terms: set[str], engine: Engine
+    corpus: Corpus, variants: Sequence[Variant], stop_terms: set[str], executor: Executor
 ) -> list[Array]:
     """Documents' weights under variants of the method that share their frequent terms."""
-    return _weigh(corpus, variants, [], stop_terms, engine)[0]
+    return _weigh(corpus, variants, [], stop_terms, executor)[0]
 
 
 def _weigh(
@@ -49,7 +49,7 @@ def _weigh(
     variants: Sequence[Variant],
     by_presence: list[Array],
     stop_terms: set[str],
-    engine: Engine,
+    executor: Executor,
 ) -> tuple[list[Array], Array]:
     terms = variants[0][0]
     vocabulary = terms["term"].combine_chunks()
@@ -57,7 +57,7 @@ def _weigh(
     by_tf = np.column_stack([numbers(binned, "bin_weight") for binned, _ in variants])
     presence = np.column_stack([numbers(terms, "frequent") & ~stop, *by_presence]).astype(float)
     sums = np.empty((len(corpus), by_tf.shape[1] + presence.shape[1]))
-    results = engine.map(partial(_block_sums, vocabulary, by_tf, presence), corpus.blocks)
+    results = executor.map(partial(_block_sums, vocabulary, by_tf, presence), corpus.blocks)
     for block, result in zip(corpus.blocks, results, strict=True):
         sums[block.documents] = result
     has_content_word = sums[:, len(variants)] > 0

@@ -6,9 +6,9 @@ from fractions import Fraction
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import select_rows
-from pipeline.logs.distinct import DistinctQueries
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import select_rows
+from tarazu.pipeline.logs.distinct import DistinctQueries
+from tarazu.pipeline.storage.tables import numbers
 
 
 def top_share(share: float, total: int) -> int:

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array
-from pipeline.settings.placement import WeightedSettings
-from pipeline.tables import numbers, with_columns
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.settings.placement import WeightedSettings
+from tarazu.pipeline.storage.tables import numbers, with_columns
 
 
 def weigh_terms(terms: pa.Table, df: Array, settings: WeightedSettings) -> pa.Table:

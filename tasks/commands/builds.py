@@ -2,14 +2,10 @@
 
 import argparse
 
-from pipeline.errors import InputError
-from pipeline.terminal import text_table
-from tasks.options import add_setting_options, settings_from, store_of
-from tasks.store.builds import Build, DamagedBuildError
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    add_setting_options(parser, "out")
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.terminal import text_table
+from tarazu.tasks.options import settings_from, store_of
+from tarazu.tasks.store.builds import Build, DamagedBuildError
 
 
 def execute(args: argparse.Namespace) -> None:

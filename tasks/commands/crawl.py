@@ -1,51 +1,24 @@
 """`tarazu crawl`: crawl into a folder, or bring the crawl that it holds up to date."""
 
 import argparse
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pipeline.errors import InputError, import_extra
-from pipeline.plurals import counted
-from pipeline.settings import Settings
-from pipeline.settings.crawl import CrawlSettings
-from pipeline.terminal import printable
-from tasks.options import add_setting_options, settings_from
-from tasks.progress import say
-from tasks.store.lock import Lock
-
-if TYPE_CHECKING:
-    from pipeline.crawl.night import Summary
-
-_FLAGS = {
-    "scope": "SUFFIXES",
-    "max_pages": "N",
-    "max_seconds": "SECONDS",
-    "max_depth": "N",
-    "delay": "SECONDS",
-    "robots": "N",
-}
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("urls", nargs="*", metavar="URL", help="default: crawl.start_urls")
-    parser.add_argument(
-        "--out", dest="folder", type=Path, required=True, metavar="DIR", help="the crawl's folder"
-    )
-    helps = {declared.name: declared.metadata["help"] for declared in fields(CrawlSettings)}
-    for key, metavar in _FLAGS.items():
-        parser.add_argument(f"--{key.replace('_', '-')}", metavar=metavar, help=helps[key])
-    parser.add_argument("--refresh", action="store_true", help="revisit every page, due or not")
-    add_setting_options(parser)
+from tarazu.pipeline.crawl.run import Summary, run_crawl
+from tarazu.pipeline.crawl.scope import Scope
+from tarazu.pipeline.crawl.state import STATE_FILE
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.messages.terminal import printable
+from tarazu.pipeline.settings import Settings
+from tarazu.tasks.arguments import CRAWL_FLAGS
+from tarazu.tasks.options import settings_from
+from tarazu.tasks.progress import say
+from tarazu.tasks.store.lock import Lock
 
 
 def execute(args: argparse.Namespace) -> None:
     settings = _settings(args)
-    for module in ("aiohttp", "protego"):
-        import_extra(module, "crawl")
-    from pipeline.crawl.night import crawl
-    from pipeline.crawl.scope import Scope
-    from pipeline.crawl.state import STATE_FILE
 
     Scope(settings.crawl.start_urls, settings.crawl.scope)  # a mistyped URL leaves no folder behind
     folder = args.folder.expanduser()
@@ -57,7 +30,7 @@ def execute(args: argparse.Namespace) -> None:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     with lock:
-        summary = crawl(settings, folder, folder, say, refresh=args.refresh)
+        summary = run_crawl(settings, folder, folder, say, refresh=args.refresh)
     print(_in_words(summary, folder))
     for host, reason in summary.hosts_left.items():
         if host not in summary.hosts_down:
@@ -65,7 +38,9 @@ def execute(args: argparse.Namespace) -> None:
 
 
 def _settings(args: argparse.Namespace) -> Settings:
-    flags = {f"crawl.{key}": text for key in _FLAGS if (text := getattr(args, key)) is not None}
+    flags = {
+        f"crawl.{key}": text for key in CRAWL_FLAGS if (text := getattr(args, key)) is not None
+    }
     settings = settings_from(args).updated(flags)
     start_urls = tuple(args.urls) or settings.crawl.start_urls
     if not start_urls:
@@ -73,7 +48,7 @@ def _settings(args: argparse.Namespace) -> Settings:
     return replace(settings, crawl=replace(settings.crawl, start_urls=start_urls))
 
 
-def _in_words(summary: "Summary", folder: Path) -> str:
+def _in_words(summary: Summary, folder: Path) -> str:
     visits = ", ".join(f"{count:,} {kind}" for kind, count in summary.visits.items())
     lines = [
         f"{counted(summary.documents, 'page')} in {folder / 'documents.parquet'}",

@@ -5,20 +5,16 @@ import importlib.util
 import shlex
 from pathlib import Path
 
-from pipeline.settings import Settings
-from tasks.commands.run import build
-from tasks.night import Night
-from tasks.progress import say
+from tarazu.pipeline.settings import Settings
+from tarazu.tasks.commands.run import build
+from tarazu.tasks.context import RunContext
+from tarazu.tasks.progress import say
 
 
 def sample_folder() -> Path:
-    """A wheel carries the checkout's `data` folder inside this package."""
-    package = Path(__file__).parents[1]
+    """A wheel carries the checkout's `data` folder as `tarazu/sample`."""
+    package = Path(__file__).parents[2]
     return package / "sample" if (package / "sample").is_dir() else package.parent / "data"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", default="tarazu-demo", metavar="DIR", help="Default: %(default)s.")
 
 
 def execute(args: argparse.Namespace) -> None:
@@ -31,8 +27,8 @@ def execute(args: argparse.Namespace) -> None:
         "index.enabled": str(can_index),
     }
     say("The demo's documents and queries are made up.")
-    night = Night(Settings().updated(settings))
-    build(night, dated=False)
-    print(f"Open {night.store.current_path / 'report.html'}")
+    context = RunContext(Settings().updated(settings))
+    build(context, dated=False)
+    print(f"Open {context.store.current_path / 'report.html'}")
     if can_index:
         print(f"Try: tarazu search 'کتابخانه' --out {shlex.quote(args.out)}")

@@ -3,28 +3,22 @@
 import argparse
 import importlib
 import json
-import math
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pipeline.errors import InputError
-from pipeline.export.targets import TARGETS
-from pipeline.plurals import counted, documents_on
-from tasks.options import add_setting_options, settings_from, store_of
-from tasks.progress import say
-from tasks.store.builds import INTERNAL, Build
-from tasks.store.folder import Store
+from tarazu.pipeline.corpus.packs import PACKS, ROWS, Corpus
+from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.targets import TARGETS
+from tarazu.pipeline.inputs.lines import read_text
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.plurals import counted, documents_on
+from tarazu.tasks.commands import export_cluster
+from tarazu.tasks.options import settings_from, store_of
+from tarazu.tasks.progress import say
+from tarazu.tasks.store.builds import INDEX_FILE, INTERNAL, Build
+from tarazu.tasks.store.folder import Store
 
-if TYPE_CHECKING:
-    from pipeline.export.plan import Plan
-
-_LIVE = ("opensearch", "elasticsearch")
-_SAVED_INDEX = f"{INTERNAL}/index.json"
-_CREDENTIALS = (
-    "Credentials come from TARAZU_ENGINE_USER and TARAZU_ENGINE_PASSWORD, or from "
-    "TARAZU_ENGINE_API_KEY. TARAZU_ENGINE_CA_FILE names a certificate authority of your own."
-)
 # Each flag, and the one without which it means nothing.
 _NEEDS = (
     ("url", "index"),
@@ -38,63 +32,7 @@ _NEEDS = (
 )
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    engines = parser.add_subparsers(dest="engine", required=True)
-    for engine in TARGETS:
-        live = engine in _LIVE
-        summary = "Write the plan as files" + ", load a new index, or make the moves" * live + "."
-        command = engines.add_parser(
-            engine,
-            help=summary,
-            description=summary,
-            epilog=_CREDENTIALS if live else None,
-            allow_abbrev=False,
-        )
-        add_setting_options(command, "out")
-        command.add_argument("--build", type=int, metavar="N", help="Default: the current build.")
-        command.add_argument("--to", metavar="FOLDER", required=not live, help="Write files here.")
-        command.add_argument(
-            "--reroute", action="store_true", help="Let routing values of your own be replaced."
-        )
-        if live:
-            _add_cluster_options(command, "The new index; with --moves, the live one.", False)
-            mode = command.add_mutually_exclusive_group()
-            mode.add_argument("--alias", metavar="NAME", help="Move this alias to the new index.")
-            mode.add_argument("--moves", action="store_true", help="Show the moves to be made.")
-            command.add_argument("--apply", action="store_true", help="With --moves: make them.")
-            command.add_argument(
-                "--undo", action="store_true", help="With --moves: put the moved documents back."
-            )
-            command.add_argument(
-                "--rate", type=_rate, metavar="N", help="Write at most N documents a second."
-            )
-    summary = "Save an OpenSearch or Elasticsearch index as a folder for `run --docs`."
-    command = engines.add_parser(
-        "dump", help=summary, description=summary, epilog=_CREDENTIALS, allow_abbrev=False
-    )
-    _add_cluster_options(command, "The index, or an alias of it.", True)
-    command.add_argument("--to", metavar="FOLDER", required=True, help="Write the dump here.")
-
-
-def _add_cluster_options(parser: argparse.ArgumentParser, index: str, required: bool) -> None:
-    parser.add_argument("--url", required=required, help="The cluster, as https://HOST:9200.")
-    # `args.index` is taken: it is the flag of `tarazu run` that builds local indexes.
-    parser.add_argument("--index", dest="index_name", metavar="NAME", required=required, help=index)
-    parser.add_argument(
-        "--aws-region", metavar="REGION", help="Sign requests for Amazon OpenSearch Service."
-    )
-
-
-def _rate(text: str) -> float:
-    with suppress(ValueError):
-        if 0.001 <= float(text) < math.inf:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"takes a number of documents a second, above 0, not {text!r}")
-
-
 def execute(args: argparse.Namespace) -> None:
-    from tasks.commands import export_cluster
-
     _check_flags(args)
     to = Path(args.to).expanduser() if args.to else None
     if to and args.engine == "dump":
@@ -134,10 +72,7 @@ def _chosen_build(store: Store, number: int | None) -> Build:
     return Build.open(paths[number])
 
 
-def _plan_of(build: Build, index_file: str) -> "Plan":
-    from pipeline.corpus.packs import PACKS, ROWS, Corpus
-    from pipeline.export.plan import Plan
-
+def _plan_of(build: Build, index_file: str) -> Plan:
     facts, read = build.facts("placement"), build.facts("documents")
     build.checked(f"{INTERNAL}/{PACKS}")
     plan = Plan(
@@ -162,12 +97,9 @@ def _plan_of(build: Build, index_file: str) -> "Plan":
 
 
 def _saved_index(build: Build, index_file: str) -> Any:
-    from pipeline.inputs.lines import read_text
-    from pipeline.inputs.sources import Source
-
-    if not index_file and not build.has(_SAVED_INDEX):
+    if not index_file and not build.has(INDEX_FILE):
         return None
-    path = Path(index_file).expanduser() if index_file else build.checked(_SAVED_INDEX)
+    path = Path(index_file).expanduser() if index_file else build.checked(INDEX_FILE)
     try:
         return json.loads(read_text(Source.of(path)))
     except ValueError as error:

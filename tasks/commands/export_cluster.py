@@ -5,26 +5,27 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pipeline.errors import TarazuError
-from pipeline.export.opensearch.access import require_full_access
-from pipeline.export.opensearch.alias import index_to_replace, move_alias
-from pipeline.export.opensearch.connection import Connection
-from pipeline.export.opensearch.contents import index_body
-from pipeline.export.opensearch.dump import dump
-from pipeline.export.opensearch.files import export_folder, write_routing
-from pipeline.export.opensearch.index import Index
-from pipeline.export.opensearch.journal import Journal
-from pipeline.export.opensearch.load import create, is_loaded, load, require_routing_kept
-from pipeline.export.opensearch.mover import Mover
-from pipeline.export.opensearch.moves import BuildMoves
-from pipeline.export.opensearch.survey import Survey
-from pipeline.export.plan import Plan
-from pipeline.plurals import counted, documents_on, some
-from pipeline.terminal import printable, text_table
-from tasks.progress import Progress, say
-from tasks.store.builds import Build
-from tasks.store.folder import Store
-from tasks.store.lock import Lock
+from tarazu.pipeline.export.opensearch.access import require_full_access
+from tarazu.pipeline.export.opensearch.alias import move_alias
+from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.export.opensearch.contents import index_body
+from tarazu.pipeline.export.opensearch.dump import dump
+from tarazu.pipeline.export.opensearch.files import export_folder, write_routing
+from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.export.opensearch.journal import Journal
+from tarazu.pipeline.export.opensearch.load import load
+from tarazu.pipeline.export.opensearch.mover import Mover
+from tarazu.pipeline.export.opensearch.moves import BuildMoves
+from tarazu.pipeline.export.opensearch.replacement import prepare
+from tarazu.pipeline.export.opensearch.survey import Survey
+from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.messages.errors import TarazuError
+from tarazu.pipeline.messages.plurals import counted, documents_on, some
+from tarazu.pipeline.messages.terminal import printable, text_table
+from tarazu.tasks.progress import Progress, say
+from tarazu.tasks.store.builds import Build
+from tarazu.tasks.store.folder import Store
+from tarazu.tasks.store.lock import Lock
 
 _LISTED = 20
 
@@ -56,16 +57,13 @@ def _load(
     cluster: Connection, args: argparse.Namespace, store: Store, build: Build, plan: Plan
 ) -> tuple[Index, pa.Table]:
     alias = args.alias
-    old = index_to_replace(cluster, alias, args.index_name, plan) if alias else None
-    if old and old.name == args.index_name and is_loaded(old):
-        index = create(cluster, old.name, plan, args.engine, old)
+    replacement = prepare(cluster, args.index_name, alias, plan, args.engine, args.reroute)
+    index, old = replacement.new, replacement.old
+    if replacement.done:
         _tell(f"{index.name} is loaded, and has the alias {alias} already.")
         return index, index.layout.routed(plan.placed)
-    if not args.reroute:
-        require_routing_kept(plan, args.engine, old)
-    if old:
-        _check_access(old, writing=True)
-    index = create(cluster, args.index_name, plan, args.engine, old)
+    if replacement.caution:
+        say(replacement.caution)
     store.pin("in-cluster", build)
     with Progress("load", "document") as progress:
         counts = load(index, plan, args.rate, progress.update)
@@ -106,7 +104,7 @@ def _move(
             store.pin("in-cluster", build)
         with Progress("undo" if args.undo else "moves", "document") as progress:
             after = moves.apply(mover, survey, progress.update)
-    _report(mover, after, args.undo)
+    _report(moves, mover, after)
     return index, moves.routing_table(after)
 
 
@@ -133,7 +131,7 @@ def _show(survey: Survey, moves: BuildMoves, store: Store) -> None:
         _tell(f"The build last written to a cluster is {last}. To undo that, add --build {last}.")
 
 
-def _report(mover: Mover, after: Survey, undo: bool) -> None:
+def _report(moves: BuildMoves, mover: Mover, after: Survey) -> None:
     print(f"Moved {counted(mover.moved, 'document')}.")
     print(f"Documents by shard: {' '.join(f'{count:,}' for count in after.counts)}")
     if mover.deleted:
@@ -145,10 +143,7 @@ def _report(mover: Mover, after: Survey, undo: bool) -> None:
             f"{move.doc_id!r} was deleted under its old routing by someone else, after it had been "
             f"copied. If it should be gone, delete it with the routing {move.new!r} too."
         )
-    left = {move.doc_id: "it was written under its old routing again" for move in after.moves}
-    if undo:
-        left |= dict.fromkeys(after.strays, "it has moved again. First undo the later build")
-    if left := left | mover.failures:
+    if left := moves.unfinished(mover, after):
         for doc_id, reason in list(left.items())[:_LISTED]:
             say(printable(f"{doc_id}: {reason}."))
         raise TarazuError(

@@ -5,31 +5,26 @@ import json
 import tempfile
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pipeline.errors import InputError, TarazuError, import_extra
-from pipeline.terminal import text_table
-from tasks.options import add_setting_options, settings_from, store_of
-from tasks.progress import say
-from tasks.store.builds import INTERNAL, Build
+import pyarrow.compute as pc
 
-if TYPE_CHECKING:
-    from pipeline.search.shard import Shard
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.corpus.packs import PACKS, ROWS, Corpus
+from tarazu.pipeline.logs.distinct import DistinctQueries
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.messages.terminal import text_table
+from tarazu.pipeline.placement.routing import route
+from tarazu.pipeline.search.replay import index_plan, replay
+from tarazu.pipeline.search.shard import Shard
+from tarazu.pipeline.search.timings import summarize
+from tarazu.pipeline.storage.tables import numbers
+from tarazu.tasks.options import settings_from, store_of
+from tarazu.tasks.progress import say
+from tarazu.tasks.store.builds import INTERNAL, Build
 
 BASELINE = "hash"
 _ROUNDS = range(2, 101)  # one round could tell nothing of the noise
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    add_setting_options(parser, "out", "workers")
-    parser.add_argument(
-        "--rounds",
-        type=int,
-        default=6,
-        metavar="N",
-        help="Times to run each query. Default: %(default)s.",
-    )
-    parser.add_argument("--json", action="store_true", help="Print the figures as JSON.")
 
 
 def execute(args: argparse.Namespace) -> None:
@@ -41,11 +36,6 @@ def execute(args: argparse.Namespace) -> None:
 
 
 def measure(build: Build, rounds: int, workers: int | None = None) -> dict[str, Any]:
-    import_extra("tantivy", "search")
-    from pipeline.logs.distinct import DistinctQueries
-    from pipeline.search.replay import replay
-    from pipeline.search.timings import summarize
-
     log, predicted = build.table("queries"), build.table("shard_load").to_pylist()
     queries = DistinctQueries.of(log.filter(log["held_out"]))
     with tempfile.TemporaryDirectory(prefix="tarazu-replay-") as scratch:
@@ -68,15 +58,8 @@ def measure(build: Build, rounds: int, workers: int | None = None) -> dict[str, 
     }
 
 
-def _indexed_plans(build: Build, scratch: Path, workers: int | None) -> dict[str, list["Shard"]]:
+def _indexed_plans(build: Build, scratch: Path, workers: int | None) -> dict[str, list[Shard]]:
     """Both are built here and alike, so the build needs no indexes of its own."""
-    import pyarrow.compute as pc
-
-    from pipeline.corpus.packs import PACKS, ROWS, Corpus
-    from pipeline.engines.local import LocalEngine
-    from pipeline.placement.routing import route
-    from pipeline.search.replay import index_plan
-    from pipeline.tables import numbers
 
     facts, assignment = build.facts("placement"), build.table("assignment")
     for name in (ROWS, PACKS):
@@ -89,9 +72,9 @@ def _indexed_plans(build: Build, scratch: Path, workers: int | None) -> dict[str
     }
     say(f"Indexing {len(corpus):,} documents by {' and by '.join(plans)}.")
     documents = build.checked("documents.parquet")
-    with closing(LocalEngine(workers)) as engine:
+    with closing(LocalExecutor(workers)) as executor:
         return {
-            name: index_plan(documents, corpus, plan, facts["shards"], scratch / name, engine)
+            name: index_plan(documents, corpus, plan, facts["shards"], scratch / name, executor)
             for name, plan in plans.items()
         }
 

@@ -2,16 +2,9 @@
 
 import argparse
 
-from pipeline.errors import InputError
-from tasks.options import add_setting_options, settings_from, store_of
-from tasks.store.builds import Build, DamagedBuildError
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "build", nargs="?", type=int, metavar="BUILD", help="Default: the one before `current`."
-    )
-    add_setting_options(parser, "out")
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.tasks.options import settings_from, store_of
+from tarazu.tasks.store.builds import Build, DamagedBuildError
 
 
 def execute(args: argparse.Namespace) -> None:

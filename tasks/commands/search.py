@@ -3,35 +3,19 @@
 import argparse
 import json
 
-from pipeline.plurals import counted
-from pipeline.search.limits import USUAL_PAGE_SIZE, check_request
-from pipeline.terminal import printable
-from tasks.options import add_setting_options, settings_from, store_of
-from tasks.progress import say
-from tasks.stages.indexes import open_engine
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "query", nargs="+", metavar="QUERY", help='Words, "a phrase", this OR that, -excluded.'
-    )
-    add_setting_options(parser, "out")
-    parser.add_argument("--page", type=int, default=1, metavar="N", help="Default: %(default)s.")
-    parser.add_argument(
-        "--size",
-        type=int,
-        default=USUAL_PAGE_SIZE,
-        metavar="N",
-        help="Results on a page. Default: %(default)s.",
-    )
-    parser.add_argument("--json", action="store_true", help="Print {total, results}.")
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.messages.terminal import printable
+from tarazu.pipeline.search.limits import check_request
+from tarazu.tasks.options import settings_from, store_of
+from tarazu.tasks.progress import say
+from tarazu.tasks.store.indexes import open_searcher
 
 
 def execute(args: argparse.Namespace) -> None:
     text = " ".join(args.query)
     check_request(text, args.page, args.size)  # before the seconds that hazm takes to load
-    engine = open_engine(store_of(settings_from(args)).require_current())
-    answer = engine.search(text, args.page, args.size)
+    searcher = open_searcher(store_of(settings_from(args)).require_current())
+    answer = searcher.search(text, args.page, args.size)
     if answer.corrected:
         say(f"Nothing matches {text}. Corrected to: {answer.corrected}")
     if args.json:

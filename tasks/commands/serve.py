@@ -1,38 +1,22 @@
 """`tarazu serve`."""
 
 import argparse
-from pathlib import Path
 
-from pipeline.errors import import_extra
-from tasks.options import add_setting_options, settings_from, store_of
-from tasks.progress import say
-from tasks.stages.indexes import open_engine
-from tasks.store.builds import MANIFEST
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    add_setting_options(parser, "out")
-    parser.add_argument("--host", default="127.0.0.1", help="Default: %(default)s.")
-    parser.add_argument(
-        "--port", type=int, default=8000, help="0 takes any free one. Default: %(default)s."
-    )
-    parser.add_argument(
-        "--query-log", type=Path, metavar="DIR", help="Log searches there, for `tarazu run --log`."
-    )
+from tarazu.pipeline.search import web
+from tarazu.pipeline.search.live import Edition, Live
+from tarazu.pipeline.search.query_log import QueryLog
+from tarazu.tasks.options import settings_from, store_of
+from tarazu.tasks.progress import say
+from tarazu.tasks.store.builds import MANIFEST
+from tarazu.tasks.store.indexes import open_searcher
 
 
 def execute(args: argparse.Namespace) -> None:
-    for module in ("tantivy", "fastapi", "uvicorn"):
-        import_extra(module, "search")
-    from pipeline.search import web
-    from pipeline.search.live import Edition, Live
-    from pipeline.search.query_log import QueryLog
-
     store = store_of(settings_from(args))
 
     def load() -> Edition:
         build = store.require_current()
-        return Edition(build.number, open_engine(build))
+        return Edition(build.number, open_searcher(build))
 
     live = Live(store.current_path / MANIFEST, load, say)
     log = QueryLog(args.query_log.expanduser(), say) if args.query_log else None

@@ -4,23 +4,15 @@ import argparse
 import sys
 from pathlib import Path
 
-from pipeline.errors import InputError
-from pipeline.terminal import text_table
-from tasks.options import add_setting_options, settings_from, store_of
-from tasks.store.folder import Store
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", nargs="?", metavar="TABLE", help="Without it, list the tables.")
-    add_setting_options(parser, "out")
-    parser.add_argument("--latest", action="store_true", help="Read stages' newest outputs.")
-    parser.add_argument("--rows", type=int, metavar="N", help="Default: 20, or all with --csv.")
-    parser.add_argument("--csv", action="store_true", help="Write the rows as CSV.")
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.terminal import text_table
+from tarazu.pipeline.report.table_view import count_rows, preview, write_csv
+from tarazu.tasks.options import settings_from, store_of
+from tarazu.tasks.store.folder import Store
+from tarazu.tasks.store.outputs import StageOutputs
 
 
 def execute(args: argparse.Namespace) -> None:
-    from pipeline.viewing import count_rows, preview, write_csv
-
     store = store_of(settings_from(args))
     tables = _latest(store) if args.latest else _published(store)
     if args.rows is not None and args.rows < 0:
@@ -44,8 +36,8 @@ def _published(store: Store) -> dict[str, Path]:
 
 def _latest(store: Store) -> dict[str, Path]:
     """Where several stages write a table of one name, the last to run has it."""
-    shelves = [shelf for shelf in store.shelves() if shelf.latest()]
-    if not shelves:
+    stages = [stage for stage in store.all_outputs() if stage.latest()]
+    if not stages:
         raise InputError(f"{store.root} holds no stage's output. Make some with `tarazu run`.")
-    outputs = [shelf.latest() for shelf in sorted(shelves, key=lambda shelf: shelf.latest_time())]
+    outputs = [stage.latest() for stage in sorted(stages, key=StageOutputs.latest_time)]
     return {path.stem: path for out in outputs if out for path in out.path.glob("*.parquet")}

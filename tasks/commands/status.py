@@ -3,23 +3,17 @@
 import argparse
 import json
 
-from pipeline.terminal import text_table
-from tasks.night import Night
-from tasks.options import FLAGS, add_setting_options, build_settings, given_settings
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    add_setting_options(parser, *FLAGS)
-    parser.add_argument("--json", action="store_true", help="Print a list of {stage, fresh, why}.")
+from tarazu.pipeline.messages.terminal import text_table
+from tarazu.tasks.context import RunContext
+from tarazu.tasks.options import build_settings, given_settings
+from tarazu.tasks.runner import pin
+from tarazu.tasks.stage import graph
+from tarazu.tasks.stages.publish import Publish
+from tarazu.tasks.staleness import why_stale
 
 
 def execute(args: argparse.Namespace) -> None:
-    from tasks.runner import pin
-    from tasks.stage import graph
-    from tasks.stages.publish import Publish
-    from tasks.staleness import why_stale
-
-    goal = Publish(Night(build_settings(given_settings(args))))
+    goal = Publish(RunContext(build_settings(given_settings(args))))
     pin(goal)
     reasons = {stage.label: why_stale(stage) for stage in graph(goal)}
     if args.json:

@@ -2,30 +2,19 @@
 
 import argparse
 
-from pipeline.errors import InputError
-from pipeline.terminal import text_table
-from tasks.night import Night
-from tasks.options import add_setting_options, build_settings, given_settings
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "experiments",
-        nargs="*",
-        metavar="EXPERIMENT",
-        help="alpha, bins, formula, zero-rule or shards. Default: all.",
-    )
-    add_setting_options(parser, "docs", "log", "out", "shards", "language", "workers")
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.terminal import text_table
+from tarazu.tasks.context import RunContext
+from tarazu.tasks.options import build_settings, given_settings
+from tarazu.tasks.runner import run_goal
+from tarazu.tasks.stages.sweep import EXPERIMENTS, Sweep
 
 
 def execute(args: argparse.Namespace) -> None:
-    from tasks.runner import run_goal
-    from tasks.stages.sweep import EXPERIMENTS, Sweep
-
     for name in set(args.experiments) - set(EXPERIMENTS):
         raise InputError(f"There is no experiment {name!r}. There are: {', '.join(EXPERIMENTS)}.")
     chosen = [name for name in EXPERIMENTS if name in args.experiments or not args.experiments]
-    sweep = Sweep(Night(build_settings(given_settings(args))), chosen)
+    sweep = Sweep(RunContext(build_settings(given_settings(args))), chosen)
     run_goal(sweep)
     names, measures = ["experiment", "variant", "strategy"], ["df_cv", "tf_cv", "straggler"]
     rows = [

@@ -6,19 +6,20 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from pipeline.digests import digest_of, folder_digests
-from pipeline.errors import InputError
-from pipeline.files import link, remove, write_json
-from pipeline.plurals import counted
-from tasks.history import Remembering
-from tasks.stage import Stage, graph
-from tasks.stages.dedupe import Dedupe, KeptDocuments
-from tasks.stages.documents import Documents, DocumentTerms
-from tasks.stages.indexes import Indexes
-from tasks.stages.placement import Placement
-from tasks.stages.report import Report
-from tasks.store.builds import INTERNAL, MANIFEST, Build, DamagedBuildError
-from tasks.store.versions import FORMAT_VERSION
+from tarazu.pipeline.documents.changed_ids import most_ids_are_gone, refuse_changed_ids
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.storage.digests import digest_of, folder_digests
+from tarazu.pipeline.storage.files import link, remove, write_json
+from tarazu.tasks.incremental import IncrementalStage
+from tarazu.tasks.stage import Stage, graph
+from tarazu.tasks.stages.dedupe import Dedupe, KeptDocuments
+from tarazu.tasks.stages.documents import Documents, DocumentTerms
+from tarazu.tasks.stages.indexes import Indexes
+from tarazu.tasks.stages.placement import Placement
+from tarazu.tasks.stages.report import Report
+from tarazu.tasks.store.builds import INTERNAL, MANIFEST, Build, DamagedBuildError
+from tarazu.tasks.store.versions import FORMAT_VERSION
 
 
 class Candidate(Stage):
@@ -27,7 +28,7 @@ class Candidate(Stage):
     name = "candidate"
 
     def requires(self) -> list[Stage]:
-        return [Report(self.night)] + [Indexes(self.night)] * self.settings.index.enabled
+        return [Report(self.context)] + [Indexes(self.context)] * self.settings.index.enabled
 
     def stages(self) -> list[Stage]:
         return graph(self)[:-1]
@@ -44,14 +45,14 @@ class Publish(Candidate):
 
     def recipe(self) -> str:
         """The digest of the inputs and settings that shape the plan. Indexing is not among them."""
-        return digest_of({s.label: s.own_ingredients() for s in graph(Report(self.night))[:-1]})
+        return digest_of({s.label: s.own_fingerprint() for s in graph(Report(self.context))[:-1]})
 
     def complete(self) -> bool:
         return super().complete() and self.why_unpublished() is None
 
     def why_unpublished(self) -> str | None:
         try:
-            build = self.night.store.current()
+            build = self.context.store.current()
         except DamagedBuildError:
             return "the current build is damaged"
         if build is None:
@@ -61,14 +62,14 @@ class Publish(Candidate):
             return "the current build holds other outputs"
         if damaged := build.damaged_file():
             return f"{damaged} of the current build is damaged or missing"
-        return "forced" if self.forced and build.manifest["run"] != self.night.id else None
+        return "forced" if self.forced and build.manifest["run"] != self.context.id else None
 
     def run(self) -> None:
         if self.complete():
             return
-        self._refuse_shrunken_corpus(self.night.current)
-        self._refuse_changed_ids(self.night.current)
-        store = self.night.store
+        self._refuse_shrunken_corpus(self.context.current)
+        self._refuse_changed_ids(self.context.current)
+        store = self.context.store
         folder, number = store.scratch(), store.next_number()
         try:
             self._gather(folder)
@@ -88,10 +89,8 @@ class Publish(Candidate):
             )
 
     def _refuse_changed_ids(self, last: Build | None) -> None:
-        from pipeline.documents.changed_ids import most_ids_are_gone, refuse_changed_ids
-
         # A cluster's documents say where they are, so their placement does not rest on the ids.
-        if last and not (self.settings.placement.fresh or Documents(self.night).in_cluster()):
+        if last and not (self.settings.placement.fresh or Documents(self.context).in_cluster()):
             now = self.upstream(KeptDocuments).path / "documents.parquet"
             if most_ids_are_gone(last.table("assignment", ["doc_id"]), now):
                 refuse_changed_ids(last.checked("documents.parquet"), now)
@@ -100,7 +99,7 @@ class Publish(Candidate):
         for stage in self.stages():
             for name in stage.publishes:
                 _carry(stage.result().path / name, folder / name)
-            if isinstance(stage, Remembering) and (history := stage.history_file()):
+            if isinstance(stage, IncrementalStage) and (history := stage.history_file()):
                 _carry(history, folder / stage.copy_name)
         for name in ("document_terms.parquet", "corpus.parquet"):  # for export and replay
             _carry(self.upstream(DocumentTerms).path / name, folder / INTERNAL / name)
@@ -110,7 +109,7 @@ class Publish(Candidate):
         inputs = {
             option: [
                 {"path": str(source.path), "bytes": source.size, "digest": source.digest}
-                for source in self.night.sources(option)
+                for source in self.context.sources(option)
             ]
             for option in ("docs", "log")
             if settings[f"build.{option}"]
@@ -120,12 +119,12 @@ class Publish(Candidate):
             "format_version": FORMAT_VERSION,
             "tarazu_version": metadata.version("tarazu"),
             "build": number,
-            "parent": self.night.parent,
+            "parent": self.context.parent,
             "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-            "run": self.night.id,
+            "run": self.context.id,
             "recipe": self.recipe(),
             "inputs": inputs,
-            "settings": settings | {"placement.shards": Placement(self.night).shards()},
+            "settings": settings | {"placement.shards": Placement(self.context).shards()},
             "stages": {stage.label: _record(stage) for stage in self.stages()},
             "files": files,
         }
@@ -139,10 +138,10 @@ def _record(stage: Stage) -> dict[str, Any]:
         "rows_dropped": output.rows_in - output.rows_out,
         "seconds": output.seconds,
         "facts": output.facts,
-        "libraries": output.ingredients["libraries"],
+        "libraries": output.fingerprint["libraries"],
         "key": output.key,
     }
-    return record | ({"work": stage.work_digest()} if isinstance(stage, Remembering) else {})
+    return record | ({"work": stage.work_digest()} if isinstance(stage, IncrementalStage) else {})
 
 
 def _carry(source: Path, target: Path) -> None:

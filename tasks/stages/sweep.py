@@ -1,15 +1,12 @@
 """The experiments: a task each, on the stages that the nightly build shares with them."""
 
-from pathlib import Path
 from typing import Any
 
 import luigi
 
-from tasks.stage import Stage
-from tasks.stages.log import NormalizeLog
-from tasks.stages.placement import PLACEMENT_NEEDS, Placement, placement_problem
-from tasks.stages.weights import Bins
-from tasks.store.outputs import Tally
+from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.placement import PLACEMENT_NEEDS, Placement
+from tarazu.tasks.stages.weights import Bins
 
 # What each experiment reads, beside the settings of `weighted`.
 EXPERIMENTS = {
@@ -33,23 +30,8 @@ class Experiment(Stage):
         return f"sweep-{self.experiment}"
 
     def used_settings(self) -> dict[str, Any]:
-        shards = {} if self.experiment == "shards" else {"shards": Placement(self.night).shards()}
+        shards = {} if self.experiment == "shards" else {"shards": Placement(self.context).shards()}
         return self.settings_named([*self.uses, *EXPERIMENTS[self.experiment]]) | shards
-
-    def build(self, out: Path) -> Tally:
-        from pipeline.analysis.word_lists import stop_terms
-        from pipeline.evaluation.held_out import HeldOut
-        from pipeline.sweep.experiments import Bench
-        from pipeline.tables import write_table
-
-        problem = placement_problem(self, Placement(self.night).shards())
-        held_out = HeldOut(
-            self.upstream(NormalizeLog).table("queries"), problem.corpus, self.engine
-        )
-        terms, stop = self.upstream(Bins).table("terms"), stop_terms(self.settings.analysis)
-        trials = Bench(problem, held_out, terms, stop).run(self.experiment)
-        write_table(trials, out / "trials.parquet")
-        return Tally(len(trials), len(trials))
 
 
 class Sweep(Stage):
@@ -58,18 +40,4 @@ class Sweep(Stage):
     name = "sweep"
 
     def requires(self) -> list[Stage]:
-        return [Experiment(self.night, experiment) for experiment in self.experiments]
-
-    def build(self, out: Path) -> Tally:
-        import pyarrow as pa
-
-        from pipeline.sweep.results import render, summarize
-        from pipeline.tables import write_table
-
-        trials = pa.concat_tables(stage.result().table("trials") for stage in self.requires())
-        summary = summarize(trials)
-        write_table(trials, out / "trials.parquet")
-        write_table(summary, out / "sweep.parquet")
-        page = render(summary, self.settings.sweep.trials, Placement(self.night).shards())
-        (out / "sweep.html").write_text(page, encoding="utf-8")
-        return Tally(len(trials), len(summary))
+        return [Experiment(self.context, experiment) for experiment in self.experiments]

@@ -3,17 +3,19 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pipeline.digests import first_damaged
-from pipeline.errors import InputError
-from tasks.store.versions import refuse_newer
+import pyarrow as pa
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.digests import first_damaged
+from tarazu.pipeline.storage.tables import read_table
+from tarazu.tasks.store.versions import refuse_newer
 
 MANIFEST = "manifest.json"
+INDEXES = "indexes"
 INTERNAL = "internal"
+INDEX_FILE = f"{INTERNAL}/index.json"  # the definition of the index that was dumped
 
 
 class DamagedBuildError(InputError):
@@ -62,9 +64,7 @@ class Build:
             raise DamagedBuildError(self.path / damaged)
         return self.path / name
 
-    def table(self, name: str, columns: list[str] | None = None) -> "pa.Table":
-        from pipeline.tables import read_table
-
+    def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         return read_table(self.checked(f"{name}.parquet"), columns)
 
     def damaged_file(self) -> str | None:

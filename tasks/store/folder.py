@@ -5,13 +5,13 @@ import uuid
 from collections.abc import Collection
 from pathlib import Path
 
-from pipeline.errors import InputError
-from pipeline.files import flush, remove, replacing, write_json
-from pipeline.inputs.sources import STORE_MARKER
-from tasks.store.builds import Build, DamagedBuildError
-from tasks.store.lock import Lock
-from tasks.store.outputs import Shelf
-from tasks.store.versions import FORMAT_VERSION, refuse_newer
+from tarazu.pipeline.inputs.sources import STORE_MARKER
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.files import flush, remove, replacing, write_json
+from tarazu.tasks.store.builds import Build, DamagedBuildError
+from tarazu.tasks.store.lock import Lock
+from tarazu.tasks.store.outputs import StageOutputs
+from tarazu.tasks.store.versions import FORMAT_VERSION, refuse_newer
 
 _OURS = ("current", "builds", "stages", "cache", "scratch", "pins", "exports")
 
@@ -62,11 +62,11 @@ class Store:
         path.mkdir(parents=True)
         return path
 
-    def shelf(self, stage: str) -> Shelf:
-        return Shelf(self._stages / stage)
+    def outputs_of(self, stage: str) -> StageOutputs:
+        return StageOutputs(self._stages / stage)
 
-    def shelves(self) -> list[Shelf]:
-        return [Shelf(path) for path in sorted(self._stages.glob("*")) if path.is_dir()]
+    def all_outputs(self) -> list[StageOutputs]:
+        return [StageOutputs(path) for path in sorted(self._stages.glob("*")) if path.is_dir()]
 
     def current(self) -> Build | None:
         if self.current_path.is_symlink() or self.current_path.exists():
@@ -137,12 +137,12 @@ class Store:
                 if number not in spared:
                     self._discard(path)
         stages = current.manifest["stages"] if current else {}
-        for shelf in self.shelves():
-            name = shelf.folder.name
+        for outputs in self.all_outputs():
+            name = outputs.folder.name
             # A numbered task that the build has outgrown: a shard that is no more.
             if name.rpartition("-")[2].isdecimal() and name not in {*stages, *used}:
-                self._discard(shelf.folder)
-            shelf.keep_only(stages.get(name, {}).get("key"))
+                self._discard(outputs.folder)
+            outputs.keep_only(stages.get(name, {}).get("key"))
         remove(self._scratch)
 
     def _discard(self, folder: Path) -> None:

@@ -7,7 +7,7 @@ import socket
 import time
 from pathlib import Path
 
-from pipeline.errors import TarazuError
+from tarazu.pipeline.messages.errors import TarazuError
 
 
 class BusyError(TarazuError):

@@ -3,21 +3,22 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pipeline.digests import digest_of, first_damaged
-from pipeline.files import remove, write_json
-from tasks.store.versions import FORMAT_VERSION, refuse_newer
+import pyarrow as pa
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+from tarazu.pipeline.storage.digests import digest_of, first_damaged
+from tarazu.pipeline.storage.files import remove, write_json
+from tarazu.pipeline.storage.tables import read_table
+from tarazu.tasks.store.versions import FORMAT_VERSION, refuse_newer
 
 _RECORD = "stage.json"
 _LATEST = "latest.json"
+_STORED_AS = {"fingerprint": "ingredients", "run_id": "night"}  # the keys of format version 1
 
 
 @dataclass(frozen=True)
-class Tally:
+class StageStats:
     """What a stage reports. `facts` is any small JSON that later stages or people need."""
 
     rows_in: int
@@ -28,22 +29,20 @@ class Tally:
 @dataclass(frozen=True)
 class Output:
     path: Path
-    ingredients: dict[str, Any]
+    fingerprint: dict[str, Any]  # all that it was built from
     files: dict[str, str]
     digest: str  # of the content that later stages read
     rows_in: int
     rows_out: int
     facts: dict[str, Any]
     seconds: float
-    night: str  # the run that built it
+    run_id: str  # the run that built it
 
     @property
     def key(self) -> str:
         return self.path.name
 
-    def table(self, name: str, columns: list[str] | None = None) -> "pa.Table":
-        from pipeline.tables import read_table
-
+    def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         return read_table(self.path / f"{name}.parquet", columns)
 
     def damaged_file(self) -> str | None:
@@ -55,13 +54,14 @@ class Output:
 
     def seal(self, folder: Path) -> None:
         """Write this output's record into `folder`, which is about to become `path`."""
-        record = {name: value for name, value in asdict(self).items() if name != "path"}
+        record = {_STORED_AS.get(name, name): value for name, value in asdict(self).items()}
+        del record["path"]
         stamp = {"format_version": FORMAT_VERSION, "check": digest_of(record)}
         write_json(folder / _RECORD, stamp | record)
 
 
 @dataclass(frozen=True)
-class Shelf:
+class StageOutputs:
     """One stage's outputs."""
 
     folder: Path
@@ -73,7 +73,10 @@ class Shelf:
             record = json.loads((path / _RECORD).read_bytes())
             refuse_newer(record, path)
             del record["format_version"]
-            return Output(path, **record) if record.pop("check") == digest_of(record) else None
+            if record.pop("check") != digest_of(record):
+                return None
+            renamed = {name: record.pop(stored) for name, stored in _STORED_AS.items()}
+            return Output(path, **record, **renamed)
         except (OSError, ValueError, KeyError, TypeError):
             return None
 

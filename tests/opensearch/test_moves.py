@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 import pytest
 
-from pipeline.errors import TarazuError
-from pipeline.export.opensearch.connection import Connection
-from pipeline.export.opensearch.index import Index
-from pipeline.export.opensearch.journal import Journal, Move
-from pipeline.export.opensearch.layout import Layout
-from pipeline.export.opensearch.mover import Mover
+from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.export.opensearch.journal import Journal, Move
+from tarazu.pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.export.opensearch.mover import Mover
+from tarazu.pipeline.messages.errors import TarazuError
 from tests.opensearch.loopback import serving
 from tests.workspace import made_up_documents
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from pipeline.digests import digest_of
+from tarazu.pipeline.storage.digests import digest_of
 
 pytestmark = pytest.mark.opensearch
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pipeline.export.opensearch.mover import OVERLAP_SECONDS
+from tarazu.pipeline.export.opensearch.mover import OVERLAP_SECONDS
 from tests.opensearch.server import running
 
 pytestmark = pytest.mark.opensearch

@@ -5,16 +5,16 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.corpus.bags import document_frequencies
-from pipeline.corpus.packs import PACKS, Corpus, write_pack
-from pipeline.engines.local import LocalEngine
-from pipeline.placement.problem import Problem
-from pipeline.settings import Settings
-from pipeline.tables import part_name
-from pipeline.weights.bins import bin_terms
-from pipeline.weights.documents import weigh_documents
-from pipeline.weights.frequent import frequent_terms
-from pipeline.weights.terms import weigh_terms
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.corpus.bags import document_frequencies
+from tarazu.pipeline.corpus.packs import PACKS, Corpus, write_pack
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.storage.tables import part_name
+from tarazu.pipeline.weights.bins import bin_terms
+from tarazu.pipeline.weights.documents import weigh_documents
+from tarazu.pipeline.weights.frequent import frequent_terms
+from tarazu.pipeline.weights.terms import weigh_terms
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def make_problem(make_corpus):
 
     def make(documents, days, shards, stop=frozenset(), packs=3, **given):
         settings = Settings().updated({k.replace("__", "."): str(v) for k, v in given.items()})
-        corpus, engine, last = make_corpus(documents, packs), LocalEngine(1), len(days) - 1
+        corpus, executor, last = make_corpus(documents, packs), LocalExecutor(1), len(days) - 1
         rows = [
             {"time": None, "terms": terms, "count": count, "day": day, "held_out": day == last}
             for day, queries in enumerate(days)
@@ -54,10 +54,10 @@ def make_problem(make_corpus):
         log = pa.Table.from_pylist(rows)
         training = pa.Table.from_pylist([row for row in rows if not row["held_out"]])
         terms = frequent_terms(training, last, settings.weighted.frequent_share)
-        df = document_frequencies(corpus.blocks, terms["term"].combine_chunks(), engine)
+        df = document_frequencies(corpus.blocks, terms["term"].combine_chunks(), executor)
         terms = bin_terms(weigh_terms(terms, df, settings.weighted), settings.weighted)
-        weights = weigh_documents(corpus, (terms, settings.weighted), stop, engine)
-        problem = Problem(corpus, weights, training, shards, settings, engine, corpus.folder)
+        weights = weigh_documents(corpus, (terms, settings.weighted), stop, executor)
+        problem = Problem(corpus, weights, training, shards, settings, executor, corpus.folder)
         return problem, terms, log
 
     return make

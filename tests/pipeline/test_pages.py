@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.page_nesting import would_stall_parser
-from pipeline.pages import extract_page, robot_directives
+from tarazu.pipeline.html.nesting import would_stall_parser
+from tarazu.pipeline.html.page import extract_page, robot_directives
 
 PERSIAN = "به فروشگاه کتاب ما خوش آمديد. همه روزه از نه صبح تا پنج عصر پاسخگوي شما هستيم."
 RUSSIAN = "Добро пожаловать в наш книжный магазин, мы работаем каждый день с девяти до пяти."

@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.small_tables import grouped_numbers
+from tarazu.pipeline.inputs.number_tables import grouped_numbers
+from tarazu.pipeline.messages.errors import InputError
 
 
 @pytest.mark.parametrize(

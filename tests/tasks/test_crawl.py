@@ -7,8 +7,8 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-from tasks.cli import main
-from tasks.stages import crawl as crawl_stage
+from tarazu.tasks.cli import main
+from tarazu.tasks.stages import crawl as crawl_stage
 from tests.website import Answer, Website, page, word
 
 
@@ -29,7 +29,7 @@ def test_a_killed_crawl_resumes_and_repeats_only_what_was_in_flight(flags, tmp_p
 
     with closing(Website({"/": page("home", "/1"), "*": tree})) as site:
         command = crawl(site, tmp_path, *flags)
-        with subprocess.Popen([sys.executable, "-m", "tasks", *command]) as process:
+        with subprocess.Popen([sys.executable, "-m", "tarazu", *command]) as process:
             try:
                 assert stalled.wait(60)
                 assert main(command) == 3

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from tasks.cli import main
+from tarazu.tasks.cli import main
 from tests.fixed_bytes import gzipped
 
 LINES = ["http://a.ir/م?b=2,3&a=1", "http://A.ir/%d9%85?a=1&b=2,3", "http://a.ir/x"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pipeline.placement.routing import route
+from tarazu.pipeline.placement.routing import route
 from tests.opensearch.loopback import serving
 from tests.workspace import made_up_documents, made_up_log
 

@@ -10,14 +10,14 @@ import sys
 
 import pytest
 
-from tasks.store.folder import Store
+from tarazu.tasks.store.folder import Store
 from tests.workspace import made_up_documents, made_up_log
 
 # Each run is killed once the files are written of a stage that no earlier run was killed in.
 KILLED_RUN = """
 import os, pathlib, signal, sys
-from tasks.cli import main
-from tasks.store import folder, outputs
+from tarazu.tasks.cli import main
+from tarazu.tasks.store import folder, outputs
 
 def die_once(name):
     mark = pathlib.Path("killed", name)
@@ -104,7 +104,7 @@ def test_a_second_run_is_told_who_holds_the_folder(second_night):
 
 @pytest.mark.parametrize(
     ("name", "reader"),
-    [("log.csv", "pipeline.logs.read"), ("docs.jsonl", "pipeline.documents.units")],
+    [("log.csv", "tarazu.pipeline.logs.read"), ("docs.jsonl", "tarazu.pipeline.documents.units")],
 )
 def test_an_input_that_changes_while_it_is_read(second_night, monkeypatch, name, reader):
     path, module = second_night.path / name, sys.modules[reader]
@@ -122,7 +122,7 @@ def test_an_input_that_changes_while_it_is_read(second_night, monkeypatch, name,
 
 
 def test_a_log_that_grows_while_it_is_read_is_read_as_it_was(second_night, monkeypatch):
-    module = sys.modules["pipeline.logs.read"]
+    module = sys.modules["tarazu.pipeline.logs.read"]
     detect_format = module.detect_format
 
     def append_then_detect(*args):

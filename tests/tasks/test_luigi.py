@@ -77,7 +77,7 @@ def test_a_failure_is_not_exit_0_even_with_no_config_file(small, log, status):
 
 
 def test_luigi_build_twice_in_one_process(small):
-    from tasks import Nightly
+    from tarazu.tasks import Nightly
 
     def night():
         task = Nightly(docs="docs.jsonl", log="log.csv", out="out", language="en", shards=3)

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from pipeline.placement.routing import route
-from tasks import stage
+from tarazu.pipeline.placement.routing import route
+from tarazu.tasks import stage
 from tests.workspace import made_up_documents, made_up_log
 
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from pipeline.digests import folder_digests
-from pipeline.placement import routing
+from tarazu.pipeline.placement import routing
+from tarazu.pipeline.storage.digests import folder_digests
 from tests.workspace import made_up_documents
 
 REPLAY = ("replay", "--out", "out", "--rounds", 2, "--workers", 1)
@@ -40,7 +40,7 @@ def test_hash_alone_and_hits_that_disagree(small, monkeypatch):
 
     small.run("--strategy", "round-robin")
     right = routing.route
-    monkeypatch.setattr(routing, "route", lambda *args: 1 - right(*args))
+    monkeypatch.setattr("tarazu.tasks.commands.replay.route", lambda *args: 1 - right(*args))
     assert "but shard_load.parquet has" in small.tarazu(*REPLAY, status=1).err
 
 

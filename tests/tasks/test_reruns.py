@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from tasks import stage
-from tasks.stages.weights import Bins
+from tarazu.tasks import stage
+from tarazu.tasks.stages.weights import Bins
 from tests.fixed_bytes import gzipped
 from tests.workspace import made_up_documents, made_up_log
 
@@ -133,7 +133,7 @@ def test_only_new_content_is_analyzed_and_the_result_is_that_of_no_cache(small):
 
 
 def test_a_folder_that_gains_a_file_a_day_parses_only_that_file(small, monkeypatch):
-    from pipeline.logs import read
+    from tarazu.pipeline.logs import read
 
     for day in (1, 2, 3):
         small.write_log(made_up_log([day]), f"logs/day-{day}.csv")

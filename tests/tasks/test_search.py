@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from pipeline.search.query import AllOf, Phrase
-from pipeline.search.ranking import ranked
-from tasks.stages.indexes import open_engine
-from tasks.store.folder import Store
+from tarazu.pipeline.search.query import AllOf, Phrase
+from tarazu.pipeline.search.ranking import ranked
+from tarazu.tasks.store.folder import Store
+from tarazu.tasks.store.indexes import open_searcher
 from tests.workspace import WORDS, made_up_documents
 
 
@@ -21,7 +21,7 @@ def found(work, query):
 
 
 def engine_of(work):
-    return open_engine(Store(work.path / "out").require_current())
+    return open_searcher(Store(work.path / "out").require_current())
 
 
 def shards_built(result):
@@ -49,8 +49,8 @@ def test_matches_are_the_same_at_one_and_eight_shards(small):
     matches = []
     for shards in (1, 8):
         small.run("--index", "--shards", shards)
-        engine = engine_of(small)
-        answers = [[engine.search(query, page, 100) for page in (1, 2, 3)] for query in queries]
+        searcher = engine_of(small)
+        answers = [[searcher.search(query, page, 100) for page in (1, 2, 3)] for query in queries]
         matches.append([{r.doc_id for page in pages for r in page.results} for pages in answers])
     assert matches[0] == matches[1]
     assert all(matches[0])

@@ -12,9 +12,9 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from pipeline.search.engine import Answer
-from pipeline.search.page import render
-from pipeline.search.stored import StoredPage
+from tarazu.pipeline.search.page import render
+from tarazu.pipeline.search.searcher import Answer
+from tarazu.pipeline.search.stored import StoredPage
 from tests.workspace import WORDS, made_up_documents
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(1)</script>"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tasks.cli import main
+from tarazu.tasks.cli import main
 
 QUEUE = {"arrival_rate": 0.6, "service": {"type": "erlang", "k": 3, "mean": 2}, "K": 6}
 

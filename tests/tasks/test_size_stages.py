@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from tasks.cli import main
+from tarazu.tasks.cli import main
 
 RATES = ["sizing.robot_rate=0.25", "sizing.service_rate=1", "sizing.buffer=5", "sizing.gamma=3"]
 

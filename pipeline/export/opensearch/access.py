@@ -8,10 +8,10 @@ import uuid
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from pipeline.errors import InputError
-from pipeline.export.opensearch.connection import RefusedError
-from pipeline.export.opensearch.definition import Json
-from pipeline.export.opensearch.index import Index
+from tarazu.pipeline.export.opensearch.connection import RefusedError
+from tarazu.pipeline.export.opensearch.definition import Json
+from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.messages.errors import InputError
 
 _NO_SUCH_API = (400, 404, 405)
 _FIELDS, _DOCUMENTS = "field-level security", "document-level security"

@@ -1,13 +1,13 @@
 """Moving an alias to a new index, but only if its readers lose nothing by that."""
 
-from pipeline import exact_json
-from pipeline.errors import InputError, TarazuError
-from pipeline.export.opensearch.connection import Connection
-from pipeline.export.opensearch.definition import UNNAMED, Definition, Json
-from pipeline.export.opensearch.index import Index
-from pipeline.export.opensearch.load import Stamp
-from pipeline.export.plan import Plan
-from pipeline.plurals import some
+from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.export.opensearch.definition import UNNAMED, Definition, Json
+from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.export.opensearch.load import Stamp
+from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.inputs import exact_json
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.messages.plurals import some
 
 
 def index_to_replace(cluster: Connection, alias: str, new_name: str, plan: Plan) -> Index | None:

@@ -7,10 +7,8 @@ from urllib.parse import quote, urlsplit
 
 import tenacity
 
-from pipeline import exact_json
-from pipeline.errors import InputError, TarazuError, import_extra
-from pipeline.export.batches import REQUEST_BYTES, in_batches
-from pipeline.export.opensearch.credentials import (
+from tarazu.pipeline.export.batches import REQUEST_BYTES, in_batches
+from tarazu.pipeline.export.opensearch.credentials import (
     API_KEY,
     CA_FILE,
     PASSWORD,
@@ -18,7 +16,9 @@ from pipeline.export.opensearch.credentials import (
     read_credentials,
     tls_context,
 )
-from pipeline.export.opensearch.definition import Json
+from tarazu.pipeline.export.opensearch.definition import Json
+from tarazu.pipeline.inputs import exact_json
+from tarazu.pipeline.messages.errors import InputError, TarazuError, import_extra
 
 TOO_LARGE, _BUSY = 413, 429
 _TIMEOUT_SECONDS = 120
@@ -64,7 +64,7 @@ class Connection:
     def __init__(
         self, url: str, environment: Mapping[str, str] = os.environ, aws_region: str | None = None
     ) -> None:
-        self._library = import_extra("opensearchpy", "opensearch")
+        self._library = import_extra("opensearchpy")
         self.url = _checked(url)
         self._credentials = read_credentials(environment, aws_region)
         self._request_bytes = REQUEST_BYTES

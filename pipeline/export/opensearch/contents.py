@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from pipeline.exact_json import dumps
-from pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json, nested
-from pipeline.export.opensearch.layout import Layout
-from pipeline.export.plan import Plan
-from pipeline.placement.routing import default_routing_shards
+from tarazu.pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json, nested
+from tarazu.pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.inputs.exact_json import dumps
+from tarazu.pipeline.placement.routing import default_routing_shards
 
 STAMP = "tarazu"  # our key in the mappings' `_meta`
 _MAX_ID_BYTES = 512

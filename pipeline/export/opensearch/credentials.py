@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pipeline.errors import InputError, import_extra
+from tarazu.pipeline.messages.errors import InputError, import_extra
 
 USER, PASSWORD = "TARAZU_ENGINE_USER", "TARAZU_ENGINE_PASSWORD"
 API_KEY, CA_FILE = "TARAZU_ENGINE_API_KEY", "TARAZU_ENGINE_CA_FILE"
@@ -55,8 +55,8 @@ def tls_context(environment: Mapping[str, str]) -> ssl.SSLContext:
 
 
 def _aws_signer(region: str) -> Any:
-    session = import_extra("botocore.session", "aws")
-    errors = import_extra("botocore.exceptions", "aws")
+    session = import_extra("botocore.session")
+    errors = import_extra("botocore.exceptions")
     if not (region.isascii() and region.replace("-", "").isalnum()):
         raise InputError(f"--aws-region takes a region such as eu-central-1, not {region!r}.")
     try:
@@ -69,4 +69,4 @@ def _aws_signer(region: str) -> Any:
             "No AWS credentials were found. Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
             "AWS_SECRET_ACCESS_KEY."
         )
-    return import_extra("opensearchpy", "aws").Urllib3AWSV4SignerAuth(keys, region, "es")
+    return import_extra("opensearchpy").Urllib3AWSV4SignerAuth(keys, region, "es")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.errors import InputError
+from tarazu.pipeline.messages.errors import InputError
 
 Json = dict[str, Any]
 

@@ -4,13 +4,13 @@ import gzip
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.errors import InputError
-from pipeline.exact_json import dumps
-from pipeline.export.batches import OnProgress, in_batches
-from pipeline.export.folder import Folder
-from pipeline.export.opensearch.definition import nested
-from pipeline.export.opensearch.index import Index
-from pipeline.files import write_json
+from tarazu.pipeline.export.batches import OnProgress, in_batches
+from tarazu.pipeline.export.folder import Folder
+from tarazu.pipeline.export.opensearch.definition import nested
+from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.inputs.exact_json import dumps
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.files import write_json
 
 _HITS, _DEFINITION = "hits", "index.json"
 _PART_BYTES = 64 << 20  # a compressed file is read by one core

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pipeline.errors import InputError
-from pipeline.export.batches import in_batches
-from pipeline.export.folder import Folder
-from pipeline.export.opensearch.contents import bulk_items, index_body, new_layout
-from pipeline.export.opensearch.definition import Definition, Json
-from pipeline.export.own_routing import require_own_routing_kept
-from pipeline.export.plan import Plan
-from pipeline.files import write_json
-from pipeline.tables import write_table
+from tarazu.pipeline.export.batches import in_batches
+from tarazu.pipeline.export.folder import Folder
+from tarazu.pipeline.export.opensearch.contents import bulk_items, index_body, new_layout
+from tarazu.pipeline.export.opensearch.definition import Definition, Json
+from tarazu.pipeline.export.own_routing import require_own_routing_kept
+from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.files import write_json
+from tarazu.pipeline.storage.tables import write_table
 
 NO_MAPPINGS = (
     "The dumped index's mappings and analysis are not known. Save its reply to GET /INDEX in a "

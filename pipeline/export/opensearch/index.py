@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from pipeline.errors import InputError, TarazuError
-from pipeline.export.batches import OnProgress
-from pipeline.export.opensearch.connection import TOO_LARGE, Connection, RefusedError
-from pipeline.export.opensearch.definition import HIDES_VECTORS, Definition, Json
-from pipeline.export.opensearch.layout import Layout
-from pipeline.placement.routing import default_routing_shards
-from pipeline.plurals import counted, some
+from tarazu.pipeline.export.batches import OnProgress
+from tarazu.pipeline.export.opensearch.connection import TOO_LARGE, Connection, RefusedError
+from tarazu.pipeline.export.opensearch.definition import HIDES_VECTORS, Definition, Json
+from tarazu.pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.messages.plurals import counted, some
+from tarazu.pipeline.placement.routing import default_routing_shards
 
 _NO_NAME = re.compile(r'^([-_+]|\.{0,2}$)|[\\/*?"<>|,#:\s]')
 # A wrong formula passes a probe half the time at worst, and so all of them once in 16 million.

@@ -13,12 +13,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from pipeline.digests import digest_of
-from pipeline.errors import InputError
-from pipeline.exact_json import dumps
-from pipeline.export.opensearch.definition import Json
-from pipeline.export.opensearch.index import Index
-from pipeline.files import flush, replacing
+from tarazu.pipeline.export.opensearch.definition import Json
+from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.inputs.exact_json import dumps
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.digests import digest_of
+from tarazu.pipeline.storage.files import flush, replacing
 
 FORMAT_VERSION = 1
 

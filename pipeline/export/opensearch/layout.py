@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays import Array
-from pipeline.export.own_routing import PREFIX
-from pipeline.placement.routing import route
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.export.own_routing import PREFIX
+from tarazu.pipeline.placement.routing import route
+from tarazu.pipeline.storage.tables import numbers
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.errors import InputError, TarazuError
-from pipeline.export.batches import OnProgress, in_batches, throttled
-from pipeline.export.opensearch.connection import Connection
-from pipeline.export.opensearch.contents import STAMP, bulk_items, engine_id, index_body, new_layout
-from pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json
-from pipeline.export.opensearch.files import NO_MAPPINGS
-from pipeline.export.opensearch.index import Index, routing_of
-from pipeline.export.own_routing import require_own_routing_kept
-from pipeline.export.plan import Plan
-from pipeline.plurals import counted, some
-from pipeline.tables import numbers
+from tarazu.pipeline.export.batches import OnProgress, in_batches, throttled
+from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.export.opensearch.contents import (
+    STAMP,
+    bulk_items,
+    engine_id,
+    index_body,
+    new_layout,
+)
+from tarazu.pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json
+from tarazu.pipeline.export.opensearch.files import NO_MAPPINGS
+from tarazu.pipeline.export.opensearch.index import Index, routing_of
+from tarazu.pipeline.export.own_routing import require_own_routing_kept
+from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.messages.plurals import counted, some
+from tarazu.pipeline.storage.tables import numbers
 
 FORMAT_VERSION = 1
 

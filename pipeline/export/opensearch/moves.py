@@ -6,17 +6,17 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from pipeline.errors import InputError
-from pipeline.export.batches import OnProgress, throttled
-from pipeline.export.opensearch.contents import engine_id
-from pipeline.export.opensearch.index import Index
-from pipeline.export.opensearch.journal import Journal
-from pipeline.export.opensearch.load import Stamp
-from pipeline.export.opensearch.mover import Mover
-from pipeline.export.opensearch.survey import Survey, Target, take_survey
-from pipeline.export.own_routing import require_own_routing_kept
-from pipeline.export.plan import Plan
-from pipeline.plurals import counted, some
+from tarazu.pipeline.export.batches import OnProgress, throttled
+from tarazu.pipeline.export.opensearch.contents import engine_id
+from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.export.opensearch.journal import Journal
+from tarazu.pipeline.export.opensearch.load import Stamp
+from tarazu.pipeline.export.opensearch.mover import Mover
+from tarazu.pipeline.export.opensearch.survey import Survey, Target, take_survey
+from tarazu.pipeline.export.own_routing import require_own_routing_kept
+from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.plurals import counted, some
 
 # At most this many documents are in the index twice at any moment.
 _BATCH = 200
@@ -65,6 +65,13 @@ class BuildMoves:
             mover.move(batch)
             on_progress(done := done + len(batch), len(survey.moves))
         return take_survey(self.index, self._targets)
+
+    def unfinished(self, mover: Mover, after: Survey) -> dict[str, str]:
+        """Why each document that is still out of place after `apply` is so."""
+        left = {move.doc_id: "it was written under its old routing again" for move in after.moves}
+        if self.undo:
+            left |= dict.fromkeys(after.strays, "it has moved again. First undo the later build")
+        return left | mover.failures
 
     def routing_table(self, survey: Survey) -> pa.Table:
         """`doc_id, shard, routing` for the plan's documents, after the moves of `survey`."""

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pipeline.export.opensearch.index import Index, routing_of
-from pipeline.export.opensearch.journal import Move
+from tarazu.pipeline.export.opensearch.index import Index, routing_of
+from tarazu.pipeline.export.opensearch.journal import Move
 
 
 class Target(NamedTuple):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.corpus.bags import Bags
-from pipeline.corpus.matching import Filed, Matches, match, room_for
-from pipeline.kernels import kernel
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.corpus.bags import Bags
+from tarazu.pipeline.corpus.matching import Filed, Matches, match, room_for
 
 # A vector's dense entries: the three sizes that have limits, then the total DF and TF loads.
 SIZES, DENSE = 3, 5
@@ -33,7 +33,7 @@ class Loads(NamedTuple):
     high: Array
 
 
-class Documents(NamedTuple):
+class DocumentBatch(NamedTuple):
     bags: Bags
     sizes: Array  # [document, count or terms or bytes]
     shard: Array
@@ -54,7 +54,7 @@ def work_for(model: Model, loads: Loads) -> Work:
 
 
 @kernel
-def vectorize(documents: Documents, number: int, model: Model, work: Work) -> int:
+def vectorize(documents: DocumentBatch, number: int, model: Model, work: Work) -> int:
     """Put a document's vector into `work`, and return how many queries it matches."""
     matches = match(documents.bags, number, model.filed, work.found)
     df_load = tf_load = 0.0
@@ -71,7 +71,7 @@ def vectorize(documents: Documents, number: int, model: Model, work: Work) -> in
 
 @kernel
 def cost_on_shards(
-    documents: Documents, number: int, matches: int, model: Model, loads: Loads, work: Work
+    documents: DocumentBatch, number: int, matches: int, model: Model, loads: Loads, work: Work
 ) -> None:
     """Set work.cost[s] to v·L(s), with the document itself left out of L."""
     sparse_cost, by_query, weights = work.sparse_cost, loads.by_query, model.weights
@@ -97,14 +97,16 @@ def cost_on_shards(
 
 
 @kernel
-def price(documents: Documents, number: int, model: Model, loads: Loads, work: Work) -> int:
+def price(documents: DocumentBatch, number: int, model: Model, loads: Loads, work: Work) -> int:
     matches = vectorize(documents, number, model, work)
     cost_on_shards(documents, number, matches, model, loads, work)
     return matches
 
 
 @kernel
-def put(documents: Documents, number: int, to: int, matches: int, loads: Loads, work: Work) -> None:
+def put(
+    documents: DocumentBatch, number: int, to: int, matches: int, loads: Loads, work: Work
+) -> None:
     """Move the document that was last priced."""
     for shard, sign in ((np.int64(documents.shard[number]), -1), (np.int64(to), 1)):
         if shard >= 0:
@@ -132,7 +134,7 @@ def breach_by(loads: Loads, shard: int, sizes: Array, sign: int, floors: bool) -
 
 @kernel
 def best_move(
-    documents: Documents, number: int, loads: Loads, cost: Array, mend: float
+    documents: DocumentBatch, number: int, loads: Loads, cost: Array, mend: float
 ) -> tuple[int, float]:
     """A placed document's best shard and the gain there. Mending a limit gains `mend` a share."""
     here, sizes = documents.shard[number], documents.sizes[number]

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.arrays import Array, groups_of
-from pipeline.placement.problem import UNPLACED, Problem
-from pipeline.placement.profile.costs import SIZES, Documents, Loads, Model
-from pipeline.placement.profile.limits import breach, limits
-from pipeline.placement.profile.loads import loads_of, relative
-from pipeline.placement.profile.passes import exchange, place_in_turn, refine
-from pipeline.placement.profile.workload import Stored
+from tarazu.pipeline.compute.arrays import Array, groups_of
+from tarazu.pipeline.placement.limits import breach, limits
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
+from tarazu.pipeline.placement.profile.costs import SIZES, DocumentBatch, Loads, Model
+from tarazu.pipeline.placement.profile.loads import loads_of, relative
+from tarazu.pipeline.placement.profile.passes import exchange, place_in_turn, refine
+from tarazu.pipeline.placement.profile.workload import Stored, workload_of
 
 _TRIAL_JITTER = 0.1
 _PARTNER_NOISE = 0.2
@@ -37,7 +37,7 @@ def place_with_loads(problem: Problem, start: Array) -> tuple[Array, Loads]:
     plan, new, loads = start.copy(), np.flatnonzero(start == UNPLACED), loads_of(problem, start)
     if not len(new):
         return plan, loads
-    settings, workload = problem.settings.profile, problem.workload
+    settings, workload = problem.settings.profile, workload_of(problem)
     size = workload.documents.bags.length[new].astype(float)  # its distinct queried terms
     if problem.trial is not None:
         size *= 1 + _TRIAL_JITTER * problem.random().uniform(-1, 1, len(new))
@@ -54,7 +54,9 @@ def place_with_loads(problem: Problem, start: Array) -> tuple[Array, Loads]:
             share = Loads(by_query / lanes, dense / lanes, *limits(total, problem.shards, settings))
             jobs.append(_Lane(documents, workload.model, share, passes))
         by_query, dense = np.zeros_like(by_query), np.zeros_like(dense)
-        for at, (shard, after) in zip(members, problem.engine.map(_place_lane, jobs), strict=True):
+        for at, (shard, after) in zip(
+            members, problem.executor.map(_place_lane, jobs), strict=True
+        ):
             plan[at] = shard
             by_query, dense = by_query + after.by_query, dense + after.dense
         by_query = relative(by_query)
@@ -77,7 +79,9 @@ def _place_lane(lane: _Lane) -> tuple[Array, Loads]:
     return documents.shard, loads
 
 
-def _mend(documents: Documents, model: Model, loads: Loads, random: np.random.RandomState) -> None:
+def _mend(
+    documents: DocumentBatch, model: Model, loads: Loads, random: np.random.RandomState
+) -> None:
     """Bring shards within the limits, as far as moving these documents can."""
     before = np.inf
     for _ in range(_MENDING_TRIES):
@@ -91,7 +95,7 @@ def _mend(documents: Documents, model: Model, loads: Loads, random: np.random.Ra
         exchange(documents, _partners(documents, anyone, loads), model, loads)
 
 
-def _partners(documents: Documents, likeness: Array, loads: Loads) -> Array:
+def _partners(documents: DocumentBatch, likeness: Array, loads: Loads) -> Array:
     """Groups of one document from each shard, of the same rank there; -1 where a shard has none."""
     groups = np.full((np.bincount(documents.shard).max(), loads.dense.shape[1]), -1)
     for shard, members in groups_of(documents.shard):

@@ -4,23 +4,23 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.placement.problem import UNPLACED, Problem
-from pipeline.placement.profile.costs import DENSE, Loads, Model
-from pipeline.placement.profile.limits import limits
-from pipeline.placement.profile.passes import add_up
-from pipeline.placement.profile.workload import Stored
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.placement.limits import limits
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
+from tarazu.pipeline.placement.profile.costs import DENSE, Loads, Model
+from tarazu.pipeline.placement.profile.passes import add_up
+from tarazu.pipeline.placement.profile.workload import Stored, workload_of
 
 
 def loads_of(problem: Problem, plan: Array) -> Loads:
     """The loads under `plan`, with the limits of the whole corpus."""
-    workload, settings = problem.workload, problem.settings.profile
+    workload, settings = workload_of(problem), problem.settings.profile
     low, high = limits(workload.documents.sizes.sum(axis=0), problem.shards, settings)
     by_query = np.zeros((len(workload.model.weights), 2, problem.shards))
     dense = np.zeros((DENSE, problem.shards))
     parts = partitions(np.flatnonzero(plan != UNPLACED), settings.partition)
     jobs = [(workload.documents.select(part), plan[part]) for part in parts]
-    for loads in problem.engine.map(partial(_loads, workload.model, problem.shards), jobs):
+    for loads in problem.executor.map(partial(_loads, workload.model, problem.shards), jobs):
         by_query += loads.by_query
         dense += loads.dense
     return Loads(relative(by_query), dense, low, high)

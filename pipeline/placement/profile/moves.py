@@ -1,17 +1,19 @@
 """The moves that gain most, in order, so that any budget takes the first of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.engines import on_worker
-from pipeline.placement.problem import Problem
-from pipeline.placement.profile.costs import Loads, Model
-from pipeline.placement.profile.loads import partitions
-from pipeline.placement.profile.passes import gains, move_best
-from pipeline.placement.profile.workload import Stored
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import on_worker
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.profile.costs import Loads, Model
+from tarazu.pipeline.placement.profile.greedy import place_with_loads
+from tarazu.pipeline.placement.profile.loads import partitions
+from tarazu.pipeline.placement.profile.passes import gains, move_best
+from tarazu.pipeline.placement.profile.workload import Stored, workload_of
 
 # Gains are found anew several times, since a move can also raise another's gain.
 _MOST_SWEEPS = 16
@@ -30,7 +32,7 @@ class Moves:
 
 
 @dataclass(frozen=True)
-class _Market:
+class _Pricing:
     """What a move is priced by."""
 
     model: Model
@@ -39,42 +41,51 @@ class _Market:
     mend: float  # the gain for bringing a shard one whole share nearer to its limits
 
 
+def rebalance(problem: Problem, start: Array, before: Array, most: int) -> Callable[[int], Array]:
+    """Complete `start`, and return the plan as a function of the number of moves, up to `most`.
+
+    Only a document that is still on its shard of `before` may move.
+    """
+    settled, loads = place_with_loads(problem, start)
+    return partial(best_moves(problem, settled, loads, settled == before, most).applied, settled)
+
+
 def best_moves(problem: Problem, plan: Array, loads: Loads, movable: Array, budget: int) -> Moves:
     pool = np.flatnonzero(movable)
     if not budget or not len(pool):
         return Moves(pool[:0], pool[:0])
-    settings, stored = problem.settings.profile, problem.workload.documents
+    settings, stored = problem.settings.profile, workload_of(problem).documents
     # A mean document that mends a limit is always worth moving, but not before better moves.
     mend = 2 * max(settings.min_gain, 0.5) * len(plan) / problem.shards
-    market = _Market(problem.workload.model, loads, settings.min_gain, mend)
+    pricing = _Pricing(workload_of(problem).model, loads, settings.min_gain, mend)
     if len(pool) > max(settings.partition, 3 * budget):
         # Too many to hold: take the best by their first gain, and a cross-section for later.
         parts = partitions(pool, settings.partition)
         jobs = [(stored.select(part), plan[part]) for part in parts]
-        first = np.concatenate(list(problem.engine.map(partial(_first_gains, market), jobs)))
+        first = np.concatenate(list(problem.executor.map(partial(_first_gains, pricing), jobs)))
         half = max(settings.partition // 2, budget)
         best = np.argsort(-first, kind="stable")[:half]
         pool = np.union1d(pool[best], pool[:: len(pool) // half])
     job = stored.select(pool), plan[pool]
-    order, shards = on_worker(problem.engine, partial(_choose, market, budget), job)
+    order, shards = on_worker(problem.executor, partial(_choose, pricing, budget), job)
     return Moves(pool[order], shards)
 
 
-def _first_gains(market: _Market, job: tuple[Stored, Array]) -> Array:
+def _first_gains(pricing: _Pricing, job: tuple[Stored, Array]) -> Array:
     documents = job[0].load(job[1])
-    return gains(documents, market.model, market.loads, market.mend)
+    return gains(documents, pricing.model, pricing.loads, pricing.mend)
 
 
-def _choose(market: _Market, budget: int, job: tuple[Stored, Array]) -> tuple[Array, Array]:
+def _choose(pricing: _Pricing, budget: int, job: tuple[Stored, Array]) -> tuple[Array, Array]:
     documents = job[0].load(job[1])
-    model, loads = market.model, Loads(*(array.copy() for array in market.loads))
+    model, loads = pricing.model, Loads(*(array.copy() for array in pricing.loads))
     sweeps = int(np.clip(_PRICINGS // len(documents.shard), 2, _MOST_SWEEPS))
     moved = np.zeros(0, np.int64)
     for sweep in range(1, sweeps + 1):
-        hoped = gains(documents, model, loads, market.mend)
+        hoped = gains(documents, model, loads, pricing.mend)
         hoped[moved] = 0
         quota = -(-budget * sweep // sweeps) - len(moved)
-        more = move_best(documents, model, loads, hoped, quota, market.least_gain, market.mend)
+        more = move_best(documents, model, loads, hoped, quota, pricing.least_gain, pricing.mend)
         if quota and not len(more):
             break
         moved = np.append(moved, more)

@@ -4,12 +4,12 @@ import heapq
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.kernels import kernel
-from pipeline.placement.profile.costs import (
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.placement.profile.costs import (
     FORBIDDEN,
     SIZES,
-    Documents,
+    DocumentBatch,
     Loads,
     Model,
     best_move,
@@ -27,7 +27,7 @@ _SPARE_PRICINGS = 100_000
 
 
 @kernel
-def add_up(documents: Documents, shards: Array, model: Model, loads: Loads) -> None:
+def add_up(documents: DocumentBatch, shards: Array, model: Model, loads: Loads) -> None:
     """Put unplaced documents on the given shards."""
     work = work_for(model, loads)
     for number, shard in enumerate(shards):
@@ -36,7 +36,7 @@ def add_up(documents: Documents, shards: Array, model: Model, loads: Loads) -> N
 
 
 @kernel
-def place_in_turn(documents: Documents, model: Model, loads: Loads) -> None:
+def place_in_turn(documents: DocumentBatch, model: Model, loads: Loads) -> None:
     """Put each document, largest first, on its cheapest shard that has room."""
     work = work_for(model, loads)
     left = documents.sizes.sum(axis=0)
@@ -59,7 +59,7 @@ def place_in_turn(documents: Documents, model: Model, loads: Loads) -> None:
 
 
 @kernel
-def exchange(documents: Documents, groups: Array, model: Model, loads: Loads) -> None:
+def exchange(documents: DocumentBatch, groups: Array, model: Model, loads: Loads) -> None:
     """Let each group, of at most one document a shard, trade places to its best advantage."""
     shards = groups.shape[1]
     works = [work_for(model, loads) for _ in range(shards)]
@@ -92,7 +92,7 @@ def exchange(documents: Documents, groups: Array, model: Model, loads: Loads) ->
 
 
 @kernel
-def refine(documents: Documents, model: Model, loads: Loads, only_to_mend: bool) -> None:
+def refine(documents: DocumentBatch, model: Model, loads: Loads, only_to_mend: bool) -> None:
     """Offer each document a better shard. Limits come before balance."""
     work = work_for(model, loads)
     free = np.zeros(len(work.cost))
@@ -106,7 +106,7 @@ def refine(documents: Documents, model: Model, loads: Loads, only_to_mend: bool)
 
 
 @kernel
-def gains(documents: Documents, model: Model, loads: Loads, mend: float) -> Array:
+def gains(documents: DocumentBatch, model: Model, loads: Loads, mend: float) -> Array:
     """What each document would gain by its best move, were it the only one to move."""
     work = work_for(model, loads)
     found = np.zeros(len(documents.shard))
@@ -119,7 +119,7 @@ def gains(documents: Documents, model: Model, loads: Loads, mend: float) -> Arra
 
 @kernel
 def move_best(
-    documents: Documents,
+    documents: DocumentBatch,
     model: Model,
     loads: Loads,
     hoped: Array,

@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays import Array, offsets_of, select_rows
-from pipeline.corpus.bags import Bags, read_bags
-from pipeline.corpus.matching import Filed, file_queries
-from pipeline.corpus.packs import Block
-from pipeline.corpus.spill import Spill, spill
-from pipeline.logs.distinct import DistinctQueries
-from pipeline.placement.problem import Problem
-from pipeline.placement.profile.costs import Documents, Model, survey
-from pipeline.placement.profile.limits import sizes_of
+from tarazu.pipeline.compute.arrays import Array, offsets_of, select_rows
+from tarazu.pipeline.corpus.bags import Bags, read_bags
+from tarazu.pipeline.corpus.matching import Filed, file_queries
+from tarazu.pipeline.corpus.packs import Block
+from tarazu.pipeline.corpus.spill import Spill, spill
+from tarazu.pipeline.logs.distinct import DistinctQueries
+from tarazu.pipeline.placement.limits import sizes_of
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.profile.costs import DocumentBatch, Model, survey
 
 # Each part of the vector is scaled to the same norm over the corpus, and then by its share.
 # These were chosen with the last training day standing in for the held-out one.
@@ -41,11 +42,11 @@ class Stored:
     def select(self, documents: Array) -> "Stored":
         return Stored(self.bags.select(documents), self.sizes[documents])
 
-    def load(self, shard: Array) -> Documents:
+    def load(self, shard: Array) -> DocumentBatch:
         offsets, pairs = self.bags.load()
         pairs = pairs.view(_PAIR)
         bags = Bags(offsets, pairs["term"].copy(), pairs["tf"].copy())
-        return Documents(bags, self.sizes, shard.astype(np.int32))
+        return DocumentBatch(bags, self.sizes, shard.astype(np.int32))
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,21 @@ class Workload:
     documents: Stored
 
 
-def learn_workload(problem: Problem) -> Workload:
-    corpus, engine = problem.corpus, problem.engine
+_learned: WeakKeyDictionary[Problem, Workload] = WeakKeyDictionary()
+
+
+def workload_of(problem: Problem) -> Workload:
+    """Learned once for each problem, since one problem is planned several times."""
+    if problem not in _learned:
+        _learned[problem] = _learn(problem)
+    return _learned[problem]
+
+
+def _learn(problem: Problem) -> Workload:
+    corpus, executor = problem.corpus, problem.executor
     seen = DistinctQueries.of(problem.training)
     folder = problem.scratch / "bags"
-    results = list(engine.map(partial(_spill_bags, seen.vocabulary, folder), corpus.blocks))
+    results = list(executor.map(partial(_spill_bags, seen.vocabulary, folder), corpus.blocks))
     bags = Spill.of(folder, corpus.blocks, [offsets for offsets, _ in results], len(corpus))
     documents = Stored(bags, sizes_of(corpus))
     df = np.sum([df for _, df in results], axis=0)
@@ -96,7 +107,7 @@ def forecast(seen: DistinctQueries) -> tuple[Array, Array, Array]:
     )
 
 
-def _affordable(sample: Documents, filed: Filed, demand: Array, documents: int) -> Array:
+def _affordable(sample: DocumentBatch, filed: Filed, demand: Array, documents: int) -> Array:
     """The queries to balance, when a pass over all their matches would take too long.
 
     Balancing a query saves about demand·√hits of work and costs its hits, so those with the
@@ -108,7 +119,7 @@ def _affordable(sample: Documents, filed: Filed, demand: Array, documents: int) 
     return best[: 1 + np.searchsorted(np.cumsum(hits[best]), allowed)]
 
 
-def _weigh(sample: Documents, filed: Filed, demand: Array, whole: bool) -> Model:
+def _weigh(sample: DocumentBatch, filed: Filed, demand: Array, whole: bool) -> Model:
     by_query, by_document = survey(sample.bags, filed, demand)
     hits, tf_squares = by_query.T.astype(float)
     # A query with one hit is as balanced as it can be. In a sample, one hit stands for more.

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from pipeline.report import charts
-from pipeline.report.charts import Axis
-from pipeline.report.findings import Findings
+from tarazu.pipeline.report import charts
+from tarazu.pipeline.report.charts import Axis
+from tarazu.pipeline.report.findings import Findings
 
 
 def context(findings: Findings) -> dict[str, Any]:

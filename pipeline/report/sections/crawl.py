@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pipeline.report.findings import Findings
+from tarazu.pipeline.report.findings import Findings
 
 _HOSTS_SHOWN = 20
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from pipeline.report import charts
-from pipeline.report.charts import Axis
-from pipeline.report.findings import Findings
+from tarazu.pipeline.report import charts
+from tarazu.pipeline.report.charts import Axis
+from tarazu.pipeline.report.findings import Findings
 
 Rows = list[dict[str, Any]]
 

@@ -2,10 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.analysis.analyzer import MAX_TERM, analyzer_for
-from pipeline.analysis.folding import fold
-from pipeline.analysis.word_lists import own_words, stop_terms
-from pipeline.settings.inputs import AnalysisSettings
+from tarazu.pipeline.analysis.analyzer import MAX_TERM, analyzer_for
+from tarazu.pipeline.analysis.folding import fold
+from tarazu.pipeline.analysis.word_files import own_words
+from tarazu.pipeline.analysis.word_lists import stop_terms
+from tarazu.pipeline.settings.inputs import AnalysisSettings
 
 HALF = "\u200c"
 PERSIAN = st.lists(

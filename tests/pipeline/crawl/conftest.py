@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 from aiohttp.abc import AbstractResolver
 
-from pipeline.crawl.night import crawl
-from pipeline.settings import Settings
-from pipeline.tables import read_table
+from tarazu.pipeline.crawl.run import run_crawl
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.storage.tables import read_table
 from tests.website import Website
 
 
@@ -51,7 +51,7 @@ def run(tmp_path):
             rows = read_table(tmp_path / f"{table}.parquet").to_pylist()
             return {row["url"].removeprefix(site.url): row[name] for row in rows}
 
-        summary = crawl(
+        summary = run_crawl(
             settings,
             tmp_path,
             tmp_path,

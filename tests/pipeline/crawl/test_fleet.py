@@ -1,8 +1,8 @@
 import numpy as np
 
-from pipeline.crawl.fleet import choose_fleet
-from pipeline.settings import Settings
-from pipeline.sizing.rates import known_rates
+from tarazu.pipeline.crawl.fleet import choose_fleet
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.sizing.rates import known_rates
 
 
 def fleet_of(kind, **sizing):

@@ -4,8 +4,8 @@ from calendar import month_name
 
 import pytest
 
-from pipeline.crawl.sitemaps import read_sitemap
-from pipeline.errors import InputError
+from tarazu.pipeline.crawl.sitemaps import read_sitemap
+from tarazu.pipeline.messages.errors import InputError
 from tests.fixed_bytes import gzipped
 from tests.website import Answer, page, word
 

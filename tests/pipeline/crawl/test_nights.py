@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from pipeline.crawl.parser import Parser
-from pipeline.errors import InputError, TarazuError
+from tarazu.pipeline.crawl.parser import Parser
+from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tests.website import Answer, page, redirect, word
 
 

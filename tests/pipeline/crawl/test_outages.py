@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from pipeline.crawl.outages import Outages
+from tarazu.pipeline.crawl.outages import Outages
 from tests.website import Answer, page, redirect, word
 
 NOTICE = page("We will be back soon.", "/")

@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from pipeline.crawl.robots_txt import Rules
+from tarazu.pipeline.crawl.robots_txt import Rules
 from tests.fixed_bytes import gzipped
 from tests.website import Answer, in_turn, page, redirect
 

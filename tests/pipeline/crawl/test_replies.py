@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-from pipeline.errors import TarazuError
+from tarazu.pipeline.messages.errors import TarazuError
 from tests.fixed_bytes import gzipped
 from tests.website import Answer, in_turn, page, redirect
 

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from pipeline.crawl.robots_txt import Rules
-from pipeline.urls.key import web_url
+from tarazu.pipeline.crawl.robots_txt import Rules
+from tarazu.pipeline.urls.key import web_url
 
 FIELD = re.compile(
     r'(robotstxt|testurl|useragent|expected_outcome):\s*((?:"(?:[^"\\]|\\.)*"\s*)+|\w+)'

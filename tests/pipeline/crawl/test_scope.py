@@ -1,8 +1,8 @@
 import pytest
 
-from pipeline.crawl.addresses import PRIVATE, is_private
-from pipeline.crawl.scope import Scope
-from pipeline.errors import InputError
+from tarazu.pipeline.crawl.addresses import PRIVATE, is_private
+from tarazu.pipeline.crawl.scope import Scope
+from tarazu.pipeline.messages.errors import InputError
 from tests.website import page, redirect
 
 

@@ -13,18 +13,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.cache import Cache
-from pipeline.documents import joining
-from pipeline.documents.formats import document_columns
-from pipeline.documents.kept import write_kept
-from pipeline.documents.read import read_documents
-from pipeline.errors import InputError
-from pipeline.inputs import limits
-from pipeline.inputs.json_slices import json_slices
-from pipeline.inputs.parquet import read_batches
-from pipeline.inputs.sources import Source, find_sources
-from pipeline.settings.inputs import DocumentSettings
-from pipeline.tables import read_table
+from tarazu.pipeline.documents import joining
+from tarazu.pipeline.documents.formats import document_columns
+from tarazu.pipeline.documents.kept import write_kept
+from tarazu.pipeline.documents.read import read_documents
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.json_slices import json_slices
+from tarazu.pipeline.inputs.parquet import read_batches
+from tarazu.pipeline.inputs.sources import Source, find_sources
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import DocumentSettings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.tables import read_table
 from tests.fixed_bytes import gzipped, undated
 from tests.pipeline.documents.archives import response, warc
 
@@ -81,10 +81,10 @@ def read(tmp_path):
             ).items():
                 (path / name).parent.mkdir(parents=True, exist_ok=True)
                 (path / name).write_bytes(data.encode() if isinstance(data, str) else data)
-        engine, sources = InTurns(workers), find_sources(str(path))
+        executor, sources = InTurns(workers), find_sources(str(path))
         settings, texts, cache = DocumentSettings(**settings), home / "texts", Cache(home / "c")
-        found = read_documents(sources, settings, texts, block, cache, engine)
-        write_kept(found.catalog, found.places, texts, home / "kept", engine)
+        found = read_documents(sources, settings, texts, block, cache, executor)
+        write_kept(found.catalog, found.places, texts, home / "kept", executor)
         return read_table(home / "kept").to_pylist(), found.rejected.to_pylist()
 
     return read

@@ -10,15 +10,15 @@ from unittest import mock
 import pandas as pd
 import pytest
 
-from pipeline import exact_json
-from pipeline import pages as extraction
-from pipeline.cache import Cache
-from pipeline.documents.kept import blocks_of
-from pipeline.documents.read import read_documents
-from pipeline.engines.local import LocalEngine
-from pipeline.errors import InputError
-from pipeline.inputs.sources import find_sources
-from pipeline.settings.inputs import DocumentSettings
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.documents.kept import blocks_of
+from tarazu.pipeline.documents.read import read_documents
+from tarazu.pipeline.html import page as extraction
+from tarazu.pipeline.inputs import exact_json
+from tarazu.pipeline.inputs.sources import find_sources
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import DocumentSettings
+from tarazu.pipeline.storage.cache import Cache
 from tests.fixed_bytes import gzipped
 from tests.pipeline.documents.archives import response, warc
 from tests.workspace import made_up_documents
@@ -28,7 +28,7 @@ def read(home, cache, block, settings):
     """All that later stages can see of the files in `home`."""
     texts, sources = Path(tempfile.mkdtemp(dir=home)), find_sources(str(home / "in"))
     try:
-        found = read_documents(sources, settings, texts, block, Cache(cache), LocalEngine(1))
+        found = read_documents(sources, settings, texts, block, Cache(cache), LocalExecutor(1))
     except InputError as error:
         return str(error)
     blocks = [block.read().to_pylist() for block in blocks_of(found.catalog, found.places, texts)]

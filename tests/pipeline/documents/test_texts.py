@@ -5,13 +5,13 @@ import random
 
 import pytest
 
-from pipeline.cache import Cache
-from pipeline.documents.kept import blocks_of
-from pipeline.documents.read import read_documents
-from pipeline.engines.local import LocalEngine
-from pipeline.inputs.sources import find_sources
-from pipeline.settings.inputs import DocumentSettings
-from pipeline.tables import parts_of, read_table
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.documents.kept import blocks_of
+from tarazu.pipeline.documents.read import read_documents
+from tarazu.pipeline.inputs.sources import find_sources
+from tarazu.pipeline.settings.inputs import DocumentSettings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.tables import parts_of, read_table
 from tests.workspace import made_up_documents
 
 
@@ -24,9 +24,9 @@ class Nights:
         self.count += 1
         path, texts = self.home / "docs.jsonl", self.home / f"texts{self.count}"
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        cache, engine = Cache(self.home / "cache"), LocalEngine(1)
+        cache, executor = Cache(self.home / "cache"), LocalExecutor(1)
         found = read_documents(
-            find_sources(str(path)), DocumentSettings(), texts, 30_000, cache, engine
+            find_sources(str(path)), DocumentSettings(), texts, 30_000, cache, executor
         )
         sizes = {part.stat().st_ino: len(read_table(part)) for part in parts_of(texts)}
         self.written = sum(size for file, size in sizes.items() if file not in self.seen)

@@ -4,14 +4,14 @@ import random
 import numpy as np
 import pytest
 
-from pipeline.cache import Cache
-from pipeline.corpus.packs import PACKS
-from pipeline.duplicates.candidates import find_candidates
-from pipeline.duplicates.minhash import banding, sign_packs
-from pipeline.duplicates.survivors import list_duplicates
-from pipeline.engines.local import LocalEngine
-from pipeline.settings.placement import DedupeSettings
-from pipeline.tables import parts_of
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.corpus.packs import PACKS
+from tarazu.pipeline.duplicates.candidates import find_candidates
+from tarazu.pipeline.duplicates.minhash import banding, sign_packs
+from tarazu.pipeline.duplicates.survivors import list_duplicates
+from tarazu.pipeline.settings.placement import DedupeSettings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.tables import parts_of
 from tests.obvious import jaccard
 from tests.workspace import WORDS
 
@@ -21,10 +21,14 @@ def near(make_corpus):
     """Each dropped document's number, with that of the one kept and their similarity."""
 
     def near(documents, **given):
-        corpus, settings, engine = make_corpus(documents), DedupeSettings(**given), LocalEngine(1)
+        corpus, settings, executor = (
+            make_corpus(documents),
+            DedupeSettings(**given),
+            LocalExecutor(1),
+        )
         home, count = corpus.folder, len(documents)
-        sign_packs(parts_of(home / PACKS), settings, home / "signed", Cache(home / "c"), engine)
-        found = find_candidates(corpus, home / "signed", settings, home, engine)
+        sign_packs(parts_of(home / PACKS), settings, home / "signed", Cache(home / "c"), executor)
+        found = find_candidates(corpus, home / "signed", settings, home, executor)
         groups = np.full((count, 2), -1)
         _, table = list_duplicates(corpus.ids, np.arange(count), groups, found, settings.threshold)
         return {

@@ -14,10 +14,10 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from pipeline.errors import InputError, TarazuError
-from pipeline.export.opensearch.connection import Connection
-from pipeline.export.opensearch.contents import bulk_item
-from pipeline.export.opensearch.credentials import API_KEY, CA_FILE, PASSWORD, USER
+from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.export.opensearch.contents import bulk_item
+from tarazu.pipeline.export.opensearch.credentials import API_KEY, CA_FILE, PASSWORD, USER
+from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tests.opensearch.loopback import serving
 
 BUSY = {"error": {"type": "rejected_execution_exception", "reason": "the queue is full"}}

@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.exact_json import digest, dumps, loads
+from tarazu.pipeline.inputs.exact_json import digest, dumps, loads
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ from urllib.parse import parse_qs, urlsplit
 import mmh3
 import pytest
 
-from pipeline.errors import InputError, TarazuError
-from pipeline.export.opensearch.connection import Connection
-from pipeline.export.opensearch.definition import Definition
-from pipeline.export.opensearch.index import Index
-from pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.export.opensearch.definition import Definition
+from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tests.opensearch.loopback import serving
 
 SHOP = {"shop": {"settings": {"index": {"number_of_shards": "8"}}, "mappings": {}}}

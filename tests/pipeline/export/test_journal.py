@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.export.opensearch.journal import Journal, Move
+from tarazu.pipeline.export.opensearch.journal import Journal, Move
+from tarazu.pipeline.messages.errors import InputError
 
 
 def test_open_moves_come_back(tmp_path):

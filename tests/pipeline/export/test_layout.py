@@ -1,8 +1,8 @@
 import pyarrow as pa
 import pytest
 
-from pipeline.export.opensearch.layout import Layout
-from pipeline.placement.routing import default_routing_shards, route
+from tarazu.pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.placement.routing import default_routing_shards, route
 
 
 @pytest.mark.parametrize("shards", [1, 2, 3, 5, 8, 64, 1024])

@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.inputs.encoding import narrow_encoding
+from tarazu.pipeline.inputs.encoding import narrow_encoding
 
 FOREIGN = {
     "gbk": "今天的天气很好，我们去公园散步，然后在图书馆里读书。",

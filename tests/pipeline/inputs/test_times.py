@@ -1,9 +1,9 @@
 import pyarrow as pa
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.inputs.cells import whole_number
-from pipeline.inputs.times import parse_times
+from tarazu.pipeline.inputs.cells import whole_number
+from tarazu.pipeline.inputs.times import parse_times
+from tarazu.pipeline.messages.errors import InputError
 
 
 def parse(*texts, zone="UTC", order=None):

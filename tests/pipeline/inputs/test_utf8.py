@@ -4,7 +4,7 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.inputs.utf8 import is_utf8
+from tarazu.pipeline.inputs.utf8 import is_utf8
 
 # Each end of every range that table 3-7 of the Unicode Standard names.
 EDGES = bytes.fromhex("007f808f909fa0bfc0c1c2dfe0e1ecedeeeff0f1f3f4f5ff")

@@ -1,10 +1,10 @@
 import pytest
 
-from pipeline.cache import Cache
-from pipeline.engines.local import LocalEngine
-from pipeline.inputs.sources import find_sources
-from pipeline.logs.read import read_log
-from pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.inputs.sources import find_sources
+from tarazu.pipeline.logs.read import read_log
+from tarazu.pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.storage.cache import Cache
 
 
 @pytest.fixture
@@ -20,6 +20,6 @@ def read(tmp_path):
         else:
             path = content
         cache = Cache(tmp_path / "cache")
-        return read_log(find_sources(str(path)), LogSettings(**settings), cache, LocalEngine(1))
+        return read_log(find_sources(str(path)), LogSettings(**settings), cache, LocalExecutor(1))
 
     return read

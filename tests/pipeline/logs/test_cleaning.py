@@ -3,9 +3,9 @@ import datetime
 import pandas as pd
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.logs.clean import clean_log
-from pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.logs.clean import clean_log
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings.inputs import LogSettings
 
 
 def rows(day, count, step=600, start=60, **columns):

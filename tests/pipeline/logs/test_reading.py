@@ -12,8 +12,8 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.errors import InputError
-from pipeline.inputs import limits
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.messages.errors import InputError
 from tests.fixed_bytes import gzipped, undated
 
 QUERIES = ["كتاب خوب", "NA", "null", "007", "a, b", "آب و هوا"]

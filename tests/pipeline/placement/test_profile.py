@@ -4,13 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.evaluation.held_out import HeldOut
-from pipeline.placement.plan import changed, make_plans
-from pipeline.placement.profile import costs, workload
-from pipeline.placement.profile.limits import spread
-from pipeline.placement.profile.loads import loads_of
-from pipeline.placement.start import Start
-from pipeline.placement.strategies import STRATEGIES
+from tarazu.pipeline.evaluation.held_out import HeldOut
+from tarazu.pipeline.placement.limits import spread
+from tarazu.pipeline.placement.plan import changed, make_plans
+from tarazu.pipeline.placement.profile import costs, workload
+from tarazu.pipeline.placement.profile.loads import loads_of
+from tarazu.pipeline.placement.profile.workload import workload_of
+from tarazu.pipeline.placement.start import Start
+from tarazu.pipeline.placement.strategies import STRATEGIES
 from tests.workspace import WORDS, made_up_case
 
 CASE = made_up_case(3, documents=1600, queries=300)
@@ -26,7 +27,7 @@ def start_of(problem, plan, strategy="profile", shards=None):
 
 
 def measures(problem, queries, plans):
-    loads = HeldOut(queries, problem.corpus, problem.engine).loads(plans, problem.shards)
+    loads = HeldOut(queries, problem.corpus, problem.executor).loads(plans, problem.shards)
     return {name: load.measures() for name, load in loads.items()}
 
 
@@ -53,10 +54,10 @@ def dense_vectors(documents, learned):
 def test_the_kernel_s_costs_are_the_dot_products(make_problem):
     documents, days = made_up_case(4)
     problem, *_ = make_problem(documents, days, 3)
-    plan, model = fresh(problem, "hash"), problem.workload.model
-    vectors = dense_vectors(documents, problem.workload)
+    plan, model = fresh(problem, "hash"), workload_of(problem).model
+    vectors = dense_vectors(documents, workload_of(problem))
     sums = np.array([vectors[plan == shard].sum(axis=0) for shard in range(3)])
-    loads, loaded = loads_of(problem, plan), problem.workload.documents.load(plan)
+    loads, loaded = loads_of(problem, plan), workload_of(problem).documents.load(plan)
     work = costs.work_for(model, loads)
     for number, vector in enumerate(vectors):
         costs.price(loaded, number, model, loads, work)
@@ -80,10 +81,10 @@ def test_a_corpus_too_large_to_match_in_full_balances_the_queries_that_pay(
     make_problem, monkeypatch
 ):
     problem, _, queries = make_problem(*CASE, 8)
-    everything = len(replace(problem).workload.model.weights)
+    everything = len(workload_of(replace(problem)).model.weights)
     for name, value in {"_SAMPLE": 400, "_MATCHES": 0, "_LEAST_MATCHES": 15}.items():
         monkeypatch.setattr(workload, name, value)
-    assert 0 < len(problem.workload.model.weights) < 0.9 * everything
+    assert 0 < len(workload_of(problem).model.weights) < 0.9 * everything
     found = measures(problem, queries, {name: fresh(problem, name) for name in ("profile", "hash")})
     assert found["profile"]["straggler"] < 0.7 * found["hash"]["straggler"]
 

@@ -3,10 +3,10 @@ from math import log
 import numpy as np
 import pytest
 
-from pipeline.evaluation.held_out import HeldOut
-from pipeline.placement.routing import route
-from pipeline.placement.strategies import STRATEGIES
-from pipeline.weights.frequent import top_share
+from tarazu.pipeline.evaluation.held_out import HeldOut
+from tarazu.pipeline.placement.routing import route
+from tarazu.pipeline.placement.strategies import STRATEGIES
+from tarazu.pipeline.weights.frequent import top_share
 from tests import obvious
 from tests.workspace import WORDS, made_up_case
 
@@ -35,7 +35,7 @@ def test_a_worked_example(make_problem):
     assert problem.weights["weight"].to_pylist() == pytest.approx(expected)
     assert plan(problem, "weighted") == [0, 1, 0, 1]
 
-    held_out = HeldOut(queries, problem.corpus, problem.engine)
+    held_out = HeldOut(queries, problem.corpus, problem.executor)
     load = held_out.loads({"both on one": np.array([0, 0, 1, 1])}, 2)["both on one"]
     assert (load.df_by_shard.tolist(), load.tf_by_shard.tolist()) == ([6, 0], [9, 0])
     assert load.measures() == {
@@ -75,7 +75,7 @@ def test_weights_plans_and_loads_equal_the_obvious_ones(make_problem, seed):
     plans["hash with moves"] = [0] * 10 + plans["hash"][10:]
     arrays = {name: np.array(placed) for name, placed in plans.items()}
     for name, load in (
-        HeldOut(queries, problem.corpus, problem.engine).loads(arrays, shards).items()
+        HeldOut(queries, problem.corpus, problem.executor).loads(arrays, shards).items()
     ):
         df, tf, straggler, floor = obvious.loads(days[-1], documents, plans[name], shards)
         assert (load.df_by_shard.tolist(), load.tf_by_shard.tolist()) == (df, tf)

@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.report.verdict import against_cluster, against_hash
-from pipeline.settings.build import ReportSettings
+from tarazu.pipeline.report.verdict import against_cluster, against_hash
+from tarazu.pipeline.settings.build import ReportSettings
 
 SETTINGS = ReportSettings()
 

@@ -1,9 +1,9 @@
 import pyarrow as pa
 import pytest
 
-from pipeline.search.engine import SearchEngine, assemble
-from pipeline.search.shard import write_shard
-from pipeline.search.stored import StoredPage
+from tarazu.pipeline.search.searcher import Searcher, assemble
+from tarazu.pipeline.search.shard import write_shard
+from tarazu.pipeline.search.stored import StoredPage
 
 
 @pytest.fixture(scope="session")
@@ -27,4 +27,4 @@ def index_of(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def engine_of(index_of):
-    return lambda *shards: SearchEngine(index_of(*shards))
+    return lambda *shards: Searcher(index_of(*shards))

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.digests import folder_digests
-from pipeline.errors import InputError
-from pipeline.search.engine import SearchEngine
-from pipeline.search.limits import RefusedError
-from pipeline.search.query import AllOf, AnyOf, Not, Phrase, wanted_terms
-from pipeline.search.ranking import ranked
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.search.limits import RefusedError
+from tarazu.pipeline.search.query import AllOf, AnyOf, Not, Phrase, wanted_terms
+from tarazu.pipeline.search.ranking import ranked
+from tarazu.pipeline.search.searcher import Searcher
+from tarazu.pipeline.storage.digests import folder_digests
 
 LETTERS = "abcdef"
 RANDOM = random.Random(1)
@@ -105,14 +105,14 @@ def test_limits(lopsided, allowed, refused, reason):
 def test_an_engine_leaves_its_folder_alone_and_outlives_it(index_of):
     folder = index_of({"long": "word " + "ک" * 100})
     before = folder_digests(folder)
-    engine = SearchEngine(folder)
+    searcher = Searcher(folder)
     assert folder_digests(folder) == before
     shutil.rmtree(folder.parent)
-    assert ids(engine.search("wrod " + "ک" * 100)) == ["long"]
+    assert ids(searcher.search("wrod " + "ک" * 100)) == ["long"]
 
 
 def test_another_format_is_refused(index_of):
     about = index_of({"d": "a"}) / "index.json"
     about.write_text(json.dumps(json.loads(about.read_text()) | {"format_version": 2}))
     with pytest.raises(InputError, match="format version 2"):
-        SearchEngine(about.parent)
+        Searcher(about.parent)

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.search.query_log import QueryLog
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.search.query_log import QueryLog
 
 
 def test_a_query_stays_one_row(tmp_path):

@@ -2,7 +2,7 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def engine(engine_of):
+def searcher(engine_of):
     return engine_of(
         {"a": "national library opens 2024", "b": "wheat price price price"},
         {"c": "poetry prize", "d": "کتابخانه ملی", "e": "an ox"},
@@ -23,8 +23,8 @@ def engine(engine_of):
         ("libary OR zzzzzz", "library OR zzzzzz", "a"),
     ],
 )
-def test_a_typo_is_corrected_and_the_answer_says_so(engine, typed, corrected, found):
-    answer = engine.search(typed)
+def test_a_typo_is_corrected_and_the_answer_says_so(searcher, typed, corrected, found):
+    answer = searcher.search(typed)
     assert answer.corrected == corrected
     assert [page.doc_id for page in answer.results] == [found]
 
@@ -39,10 +39,10 @@ def test_a_typo_is_corrected_and_the_answer_says_so(engine, typed, corrected, fo
         "libary wheat",  # the correction finds nothing either
     ],
 )
-def test_no_wild_guess(engine, typed):
-    assert engine.search(typed).as_json() == {"total": 0, "results": []}
+def test_no_wild_guess(searcher, typed):
+    assert searcher.search(typed).as_json() == {"total": 0, "results": []}
 
 
-def test_nothing_is_corrected_while_something_matches(engine):
-    answer = engine.search("libary OR wheat")
+def test_nothing_is_corrected_while_something_matches(searcher):
+    answer = searcher.search("libary OR wheat")
     assert (answer.total, answer.corrected) == (1, None)

@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.search.stored import StoredPage, opening
+from tarazu.pipeline.search.stored import StoredPage, opening
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.analysis.analyzer import analyzer_for
-from pipeline.search.limits import NESTING, RefusedError
-from pipeline.search.query import wanted_terms, written
-from pipeline.search.syntax import parse
+from tarazu.pipeline.analysis.analyzer import analyzer_for
+from tarazu.pipeline.search.limits import NESTING, RefusedError
+from tarazu.pipeline.search.query import wanted_terms, written
+from tarazu.pipeline.search.syntax import parse
 
 
 def read(text, language="en"):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pipeline.search.replay import Run
-from pipeline.search.timings import slowest_shard, summarize
+from tarazu.pipeline.search.replay import Run
+from tarazu.pipeline.search.timings import slowest_shard, summarize
 
 
 def test_figures_are_those_of_the_log_written_out():

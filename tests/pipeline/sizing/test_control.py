@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from pipeline.errors import InputError, TarazuError
-from pipeline.sizing.control import solve_control
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.sizing.control import solve_control
 
 
 def least_cost_by_linear_program(lam, mu, N, K, gamma):

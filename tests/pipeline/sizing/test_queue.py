@@ -4,9 +4,9 @@ from math import comb
 import numpy as np
 import pytest
 
-from pipeline.sizing import service
-from pipeline.sizing.optimum import best_fleet, best_load
-from pipeline.sizing.queue import occupancy
+from tarazu.pipeline.sizing import service
+from tarazu.pipeline.sizing.optimum import best_fleet, best_load
+from tarazu.pipeline.sizing.queue import occupancy
 
 
 def poisson(x, terms):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.sizing.answers import answer
-from pipeline.sizing.scenario import checked_inputs
-from pipeline.sizing.wording import as_json, as_text
+from tarazu.pipeline.sizing.answers import answer
+from tarazu.pipeline.sizing.scenario import checked_inputs
+from tarazu.pipeline.sizing.wording import as_json, as_text
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
 

@@ -3,9 +3,9 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
-from pipeline.sizing.change_rates import estimate_change_rates, rate_from_counts
-from pipeline.sizing.freshness import age, collection_means, freshness
-from pipeline.sizing.schedules import SCHEDULES, age_optimal, freshness_optimal
+from tarazu.pipeline.sizing.change_rates import estimate_change_rates, rate_from_counts
+from tarazu.pipeline.sizing.freshness import age, collection_means, freshness
+from tarazu.pipeline.sizing.schedules import SCHEDULES, age_optimal, freshness_optimal
 
 RATES = np.array([1e-7, 0.02, 0.3, 0.3, 1, 7, 4000])
 WEIGHTS = np.array([1, 5, 1, 0.25, 40, 1, 2])

@@ -6,11 +6,11 @@ import random
 import numpy as np
 import pytest
 
-from pipeline.sizing import service
-from pipeline.sizing.control import solve_control
-from pipeline.sizing.freshness import collection_means
-from pipeline.sizing.queue import occupancy
-from pipeline.sizing.schedules import age_optimal
+from tarazu.pipeline.sizing import service
+from tarazu.pipeline.sizing.control import solve_control
+from tarazu.pipeline.sizing.freshness import collection_means
+from tarazu.pipeline.sizing.queue import occupancy
+from tarazu.pipeline.sizing.schedules import age_optimal
 
 
 def simulate(robot_rate, robots, draw_service, K, control=None, events=200_000):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.settings.urls import UrlSettings
-from pipeline.urls.key import url_key, why_unusable
+from tarazu.pipeline.settings.urls import UrlSettings
+from tarazu.pipeline.urls.key import url_key, why_unusable
 
 
 def key(url, **settings):

@@ -1,9 +1,9 @@
 import pytest
 
-from pipeline.errors import TarazuError
-from pipeline.settings.urls import UrlSettings
-from pipeline.urls import job
-from pipeline.urls.runner import SCHEMA, unique_urls
+from tarazu.pipeline.messages.errors import TarazuError
+from tarazu.pipeline.settings.urls import UrlSettings
+from tarazu.pipeline.urls import job
+from tarazu.pipeline.urls.runner import SCHEMA, unique_urls
 
 URLS = [
     *["http://a.ir/x?ref=mail", "http://a.ir/x", "HTTP://A.IR/x", "http://a.ir/x"],

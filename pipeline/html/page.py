@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from pipeline.page_encoding import decode_page
-from pipeline.page_nesting import TOO_DEEP, flatten, would_stall_parser
-from pipeline.urls.key import page_url, web_url
+from resiliparse.extract.html2text import extract_plain_text
+from resiliparse.parse.html import DocumentNode, HTMLTree
 
-if TYPE_CHECKING:
-    from resiliparse.parse.html import DocumentNode, HTMLTree
+from tarazu.pipeline.html.nesting import TOO_DEEP, flatten, would_stall_parser
+from tarazu.pipeline.page_encoding import decode_page
+from tarazu.pipeline.urls.key import page_url, web_url
 
 # The name under which robots.txt, robots meta tags and X-Robots-Tag address this crawler.
 ROBOT_NAME = "tarazu"
@@ -60,9 +59,7 @@ def robot_directives(directives: str) -> tuple[bool, bool]:
     return bool(words & {"noindex", "none"}), bool(words & {"nofollow", "none"})
 
 
-def _parse(markup: str) -> "HTMLTree":
-    from resiliparse.parse.html import HTMLTree
-
+def _parse(markup: str) -> HTMLTree:
     if not would_stall_parser(markup):
         tree = HTMLTree.parse(markup)
         if tree.document is None or tree.document.query_selector(TOO_DEEP) is None:
@@ -70,16 +67,14 @@ def _parse(markup: str) -> "HTMLTree":
     return HTMLTree.parse(flatten(markup))
 
 
-def _title(tree: "HTMLTree", document: "DocumentNode") -> str:
+def _title(tree: HTMLTree, document: DocumentNode) -> str:
     title = (tree.title or "").strip()
     if not title and (heading := document.query_selector("h1")) is not None:
         title = heading.text or ""
     return " ".join(title.split())
 
 
-def _text(tree: "HTMLTree", document: "DocumentNode") -> str:
-    from resiliparse.extract.html2text import extract_plain_text
-
+def _text(tree: HTMLTree, document: DocumentNode) -> str:
     _unwrap_plain_lists(tree, document)
     main = extract_plain_text(
         tree, main_content=True, list_bullets=False, alt_texts=False, skip_elements=_NOT_FOR_READERS
@@ -88,7 +83,7 @@ def _text(tree: "HTMLTree", document: "DocumentNode") -> str:
     return _INDENT.sub("\n", text)
 
 
-def _unwrap_plain_lists(tree: "HTMLTree", document: "DocumentNode") -> None:
+def _unwrap_plain_lists(tree: HTMLTree, document: DocumentNode) -> None:
     """Resiliparse takes any list of short items for a menu, but a menu has links."""
     for plain in document.query_selector_all("ul:not(:has(a))").values():
         block, parent = tree.create_element("div"), plain.parent
@@ -98,7 +93,7 @@ def _unwrap_plain_lists(tree: "HTMLTree", document: "DocumentNode") -> None:
             parent.replace_child(block, plain)
 
 
-def _links(document: "DocumentNode", base: str) -> tuple[str, ...]:
+def _links(document: DocumentNode, base: str) -> tuple[str, ...]:
     targets = _attributes(document, "a[href]:not([rel~=nofollow i]), area[href]", "href")
     targets += _attributes(document, "frame[src], iframe[src]", "src")
     for refresh in _attributes(document, "meta[http-equiv=refresh i]", "content"):
@@ -108,7 +103,7 @@ def _links(document: "DocumentNode", base: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(link for link in resolved if link))
 
 
-def _attributes(document: "DocumentNode", selector: str, name: str) -> list[str]:
+def _attributes(document: DocumentNode, selector: str, name: str) -> list[str]:
     # Iterating over the node list itself takes cubic time.
     values = (node.getattr(name) for node in document.query_selector_all(selector).values())
     return [value for value in values if value]

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from pipeline.engines import Job, Result
-from pipeline.errors import TarazuError, import_extra
+from tarazu.pipeline.compute.executor import Job, Result
+from tarazu.pipeline.messages.errors import TarazuError, import_extra
 
 # The driver holds the results of one wave, so a wave is a few jobs a core and no more.
 _JOBS_PER_CORE = 8
 
 
-class SparkEngine:
+class SparkExecutor:
     """Every worker needs Tarazu installed, and the inputs and the output at the same paths."""
 
     def __init__(self, master: str) -> None:
@@ -41,7 +41,7 @@ class SparkEngine:
 
     def _connect(self) -> Any:
         if self._context is None:
-            pyspark = import_extra("pyspark", "spark")
+            pyspark = import_extra("pyspark")
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             conf = pyspark.SparkConf().setAppName("tarazu")
             conf.set("spark.ui.showConsoleProgress", "false").set("spark.log.level", "ERROR")

@@ -14,16 +14,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.analysis.analyzer import analyzer_for
-from pipeline.errors import InputError
-from pipeline.files import link, write_json
-from pipeline.search.limits import USUAL_PAGE_SIZE, check_request
-from pipeline.search.query import written
-from pipeline.search.ranking import ranked
-from pipeline.search.shard import Shard
-from pipeline.search.spelling import Lexicon, write_lexicon
-from pipeline.search.stored import StoredPage
-from pipeline.search.syntax import parse
+from tarazu.pipeline.analysis.analyzer import analyzer_for
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE, check_request
+from tarazu.pipeline.search.query import written
+from tarazu.pipeline.search.ranking import ranked
+from tarazu.pipeline.search.shard import Shard
+from tarazu.pipeline.search.spelling import Lexicon, write_lexicon
+from tarazu.pipeline.search.stored import StoredPage
+from tarazu.pipeline.search.syntax import parse
+from tarazu.pipeline.storage.files import link, write_json
 
 FORMAT_VERSION = 1
 _ABOUT, _LEXICON = "index.json", "lexicon"
@@ -41,7 +41,7 @@ class Answer:
 
 
 def assemble(shards: Sequence[Path], term_counts: pa.Table, language: str, folder: Path) -> None:
-    """Make `folder` what `SearchEngine` opens. The shards' files are linked, not copied."""
+    """Make `folder` what `Searcher` opens. The shards' files are linked, not copied."""
     for number, shard in enumerate(shards):
         for file in shard.iterdir():
             link(file, folder / f"shard-{number}" / file.name)
@@ -50,7 +50,7 @@ def assemble(shards: Sequence[Path], term_counts: pa.Table, language: str, folde
     write_json(folder / _ABOUT, about)
 
 
-class SearchEngine:
+class Searcher:
     """Threads may share one. It needs nothing more of its folder once it is open."""
 
     def __init__(self, folder: Path) -> None:

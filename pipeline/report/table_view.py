@@ -10,12 +10,12 @@ from typing import Any, TextIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.documents.kept import blocks_of
-from pipeline.documents.texts import PLACES, TEXTS
-from pipeline.errors import InputError
-from pipeline.plurals import counted
-from pipeline.tables import parts_of, read_table
-from pipeline.terminal import inert, text_table
+from tarazu.pipeline.documents.kept import blocks_of
+from tarazu.pipeline.documents.texts import PLACES, TEXTS
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.messages.terminal import inert, text_table
+from tarazu.pipeline.storage.tables import parts_of, read_table
 
 _WIDTH = 48
 _BATCH = 256

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.arrays import Array
-from pipeline.corpus.packs import Corpus
-from pipeline.placement.problem import Problem
-from pipeline.settings.placement import ProfileSettings
-from pipeline.tables import numbers
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.settings.placement import ProfileSettings
+from tarazu.pipeline.storage.tables import numbers
 
 
 def sizes_of(corpus: Corpus) -> Array:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.arrays import Array
+from tarazu.pipeline.compute.arrays import Array
 
 # A dictionary would not shrink these, and their minimum and maximum tell nobody anything.
 _SELDOM_REPEATS = {"text", "title", "engine_source", "doc_id", "url", "key", "digest"}

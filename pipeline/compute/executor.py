@@ -7,7 +7,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-class Engine(Protocol):
+class Executor(Protocol):
     """Runs a function on each job. Both must pickle, and a job may be run twice."""
 
     @property
@@ -21,7 +21,7 @@ class Engine(Protocol):
         """Stop the workers. A later `map` starts them again."""
 
 
-def on_worker(engine: Engine, function: Callable[[Job], Result], job: Job) -> Result:
+def on_worker(executor: Executor, function: Callable[[Job], Result], job: Job) -> Result:
     """Run one job where the others run, so that this process need not load what it needs."""
-    [result] = engine.map(function, [job])
+    [result] = executor.map(function, [job])
     return result

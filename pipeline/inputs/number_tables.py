@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
-from pipeline.errors import InputError
-from pipeline.inputs.cells import ascii_digits
-from pipeline.inputs.columns import Columns
-from pipeline.inputs.records import Records
-from pipeline.inputs.sources import Source
-from pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
+from tarazu.pipeline.inputs.cells import ascii_digits
+from tarazu.pipeline.inputs.columns import Columns
+from tarazu.pipeline.inputs.records import Records
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
+from tarazu.pipeline.messages.errors import InputError
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,\s'’])\d{3})(?:\1\d{3})*([.,]\d+)?")
 

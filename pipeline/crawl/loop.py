@@ -9,24 +9,24 @@ from typing import Any
 
 import aiohttp
 
-from pipeline.crawl import sitemaps
-from pipeline.crawl.dispatcher import Dispatcher
-from pipeline.crawl.fetch import Reply, fetch
-from pipeline.crawl.fleet import Fleet
-from pipeline.crawl.frontier import Frontier, Trail, Visit
-from pipeline.crawl.history import History
-from pipeline.crawl.hosts import Host, backoff
-from pipeline.crawl.parser import Parser
-from pipeline.crawl.robots_txt import fetch_rules
-from pipeline.crawl.scope import Scope, origin_of
-from pipeline.settings import Settings
-from pipeline.urls.key import web_url
+from tarazu.pipeline.crawl import sitemaps
+from tarazu.pipeline.crawl.dispatcher import Dispatcher
+from tarazu.pipeline.crawl.fetch import Reply, fetch
+from tarazu.pipeline.crawl.fleet import Fleet
+from tarazu.pipeline.crawl.frontier import Frontier, Trail, Visit
+from tarazu.pipeline.crawl.history import History
+from tarazu.pipeline.crawl.hosts import Host, backoff
+from tarazu.pipeline.crawl.parser import Parser
+from tarazu.pipeline.crawl.robots_txt import fetch_rules
+from tarazu.pipeline.crawl.scope import Scope, origin_of
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.urls.key import web_url
 
 # Once time is up, requests that are open have this long to finish.
 _GRACE_SECONDS = 2
 
 
-class Robots:
+class CrawlLoop:
     def __init__(
         self,
         db: sqlite3.Connection,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline.digests import same_content
+from tarazu.pipeline.storage.digests import same_content
 
 
 @contextmanager

@@ -11,21 +11,21 @@ from pathlib import Path
 import numpy as np
 from aiohttp.abc import AbstractResolver
 
-from pipeline.crawl import corpus, revisits, state
-from pipeline.crawl.fetch import open_session
-from pipeline.crawl.fleet import choose_fleet
-from pipeline.crawl.frontier import Frontier, Trail
-from pipeline.crawl.history import History
-from pipeline.crawl.outages import Outages
-from pipeline.crawl.parser import Parser
-from pipeline.crawl.popularity import read_popularity
-from pipeline.crawl.robots import Robots
-from pipeline.crawl.scope import Scope
-from pipeline.errors import TarazuError
-from pipeline.files import write_json
-from pipeline.inputs.sources import CRAWL_MARKER
-from pipeline.settings import Settings
-from pipeline.sizing.rates import Rates, known_rates
+from tarazu.pipeline.crawl import corpus, revisits, state
+from tarazu.pipeline.crawl.fetch import open_session
+from tarazu.pipeline.crawl.fleet import choose_fleet
+from tarazu.pipeline.crawl.frontier import Frontier, Trail
+from tarazu.pipeline.crawl.history import History
+from tarazu.pipeline.crawl.loop import CrawlLoop
+from tarazu.pipeline.crawl.outages import Outages
+from tarazu.pipeline.crawl.parser import Parser
+from tarazu.pipeline.crawl.popularity import read_popularity
+from tarazu.pipeline.crawl.scope import Scope
+from tarazu.pipeline.inputs.sources import CRAWL_MARKER
+from tarazu.pipeline.messages.errors import TarazuError
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.sizing.rates import Rates, known_rates
+from tarazu.pipeline.storage.files import write_json
 
 _SECONDS_BETWEEN_PROGRESS = 30
 
@@ -50,7 +50,7 @@ class Summary:
     age_days: float | None
 
 
-def crawl(
+def run_crawl(
     settings: Settings,
     home: Path,
     out: Path,
@@ -84,14 +84,14 @@ def crawl(
 
         fleet = choose_fleet(settings, _measured_rates(db, settings))
         parser = Parser(db, frontier, history, outages, began, settings.crawl.max_redirects)
-        robots = Robots(db, settings, scope, frontier, history, parser, fleet, clock)
-        asyncio.run(_run(robots, settings, scope, resolver, say))
+        loop = CrawlLoop(db, settings, scope, frontier, history, parser, fleet, clock)
+        asyncio.run(_run(loop, settings, scope, resolver, say))
         down = outages.judge(clock(), history.counts)
         revisits.forget_old_visits(db)
         db.commit()
 
-        left = {host.name: host.left for host in robots.hosts.values() if host.left} | down
-        limit = f"crawl.max_{'seconds' if robots.out_of_time else 'pages'} was reached"
+        left = {host.name: host.left for host in loop.hosts.values() if host.left} | down
+        limit = f"crawl.max_{'seconds' if loop.out_of_time else 'pages'} was reached"
         plan = revisits.plan_revisits(db, settings.crawl)
         corpus.write_revisits(db, plan, out / "revisits.parquet")
         corpus.write_timings(db, out / "timings.parquet")
@@ -105,40 +105,40 @@ def crawl(
             hosts_left=left,
             hosts_down=list(down),
             waiting=db.execute("SELECT count(*) FROM urls WHERE pending").fetchone()[0],
-            requests=robots.requests,
+            requests=loop.requests,
             seconds=round(time.perf_counter() - started, 3),
             robots=fleet.first,
             most_robots=fleet.most,
-            longest_queue=robots.longest_queue,
+            longest_queue=loop.longest_queue,
             pages_with_history=int(np.isfinite(plan.change_rates).sum()),
             freshness=fresh,
             age_days=age,
         )
         write_json(out / CRAWL_MARKER, {"format_version": state.FORMAT_VERSION} | asdict(summary))
         state.end_night(db)
-    if robots.requests and not (robots.replies or summary.documents):
+    if loop.requests and not (loop.replies or summary.documents):
         why = "; ".join(f"{host}: {reason}" for host, reason in left.items()) or limit
         raise TarazuError(f"No server answered. {why}. Check the start URLs and the network.")
     return summary
 
 
 async def _run(
-    robots: Robots,
+    loop: CrawlLoop,
     settings: Settings,
     scope: Scope,
     resolver: AbstractResolver | None,
     say: Callable[[str], None],
 ) -> None:
     async with open_session(settings.crawl, scope.start_hosts, resolver) as session:
-        progress = asyncio.create_task(_report_progress(robots, say))
-        await robots.run(session)
+        progress = asyncio.create_task(_report_progress(loop, say))
+        await loop.run(session)
         progress.cancel()
 
 
-async def _report_progress(robots: Robots, say: Callable[[str], None]) -> None:
+async def _report_progress(loop: CrawlLoop, say: Callable[[str], None]) -> None:
     while True:
         await asyncio.sleep(_SECONDS_BETWEEN_PROGRESS)
-        say(f"crawl: {robots.requests:,} requests so far")
+        say(f"crawl: {loop.requests:,} requests so far")
 
 
 def _measured_rates(db: sqlite3.Connection, settings: Settings) -> Rates | None:

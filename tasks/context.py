@@ -1,20 +1,22 @@
-"""One run's fixed view of the world: its settings, its input files and the build before it."""
+"""The settings, input files and parent build of one run, fixed when it starts."""
 
 import os
 import uuid
 from collections.abc import Iterable
 from functools import cached_property
 
-from pipeline.engines import Engine
-from pipeline.errors import InputError
-from pipeline.inputs.sources import Source, find_sources
-from pipeline.settings import Settings
-from tasks.store.builds import Build, DamagedBuildError
-from tasks.store.folder import Store
-from tasks.store.outputs import Output
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.compute.spark import SparkExecutor
+from tarazu.pipeline.inputs.sources import Source, find_sources
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings import Settings
+from tarazu.tasks.store.builds import Build, DamagedBuildError
+from tarazu.tasks.store.folder import Store
+from tarazu.tasks.store.outputs import Output
 
 
-class Night:
+class RunContext:
     """Shared by a run's tasks. Whatever it looks up, it looks up once."""
 
     def __init__(self, settings: Settings, forced: Iterable[str] = ()) -> None:
@@ -53,14 +55,11 @@ class Night:
         return self._sources[option]
 
     @cached_property
-    def engine(self) -> Engine:
-        from pipeline.engines.local import LocalEngine
-        from pipeline.engines.spark import SparkEngine
-
+    def executor(self) -> Executor:
         build = self.settings.build
         if build.engine == "spark":
-            return SparkEngine(build.spark_master)
-        return LocalEngine(build.workers)
+            return SparkExecutor(build.spark_master)
+        return LocalExecutor(build.workers)
 
     def end_task(self) -> None:
         """Luigi runs a task in a process of its own when it has several workers."""
@@ -68,5 +67,5 @@ class Night:
             self.close()
 
     def close(self) -> None:
-        if "engine" in vars(self):
-            self.engine.close()
+        if "executor" in vars(self):
+            self.executor.close()

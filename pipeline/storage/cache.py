@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.digests import digest_of, first_damaged, folder_digests, read_ahead
-from pipeline.files import remove, replacing, write_json
+from tarazu.pipeline.storage.digests import digest_of, first_damaged, folder_digests, read_ahead
+from tarazu.pipeline.storage.files import remove, replacing, write_json
 
 _SEAL = "digests.json"
 

@@ -5,20 +5,19 @@ build reads that copy, and so needs no older build to exist.
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pipeline.digests import digest_of, file_digest
-from tasks.stage import Stage
-from tasks.store.builds import INTERNAL, Build, DamagedBuildError
+import pyarrow as pa
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+from tarazu.pipeline.storage.digests import digest_of, file_digest
+from tarazu.pipeline.storage.tables import read_table
+from tarazu.tasks.stage import Stage
+from tarazu.tasks.store.builds import INTERNAL, Build, DamagedBuildError
 
 
-class Remembering(Stage):
+class IncrementalStage(Stage):
     def repeats(self, build: Build) -> bool:
         """Whether to start where `build` started, and not from `build` itself."""
-        return self.night.repeats_current
+        return self.context.repeats_current
 
     @property
     def copy_name(self) -> str:
@@ -26,14 +25,14 @@ class Remembering(Stage):
 
     def work_digest(self) -> str:
         """Everything that the result depends on, apart from history."""
-        return digest_of([self.own_ingredients(), self.upstream_digests()])
+        return digest_of([self.own_fingerprint(), self.upstream_digests()])
 
     def same_work_as(self, build: Build) -> bool:
         return bool(build.manifest["stages"].get(self.name, {}).get("work") == self.work_digest())
 
     def history_file(self) -> Path | None:
         """The earlier assignment, checked against its digest."""
-        build = self.night.current
+        build = self.context.current
         if build is None:
             return None
         name = self.copy_name if self.repeats(build) else "assignment.parquet"
@@ -47,7 +46,5 @@ class Remembering(Stage):
     def history(self) -> str | None:
         return file_digest(path) if (path := self.history_file()) else None
 
-    def remembered(self) -> "pa.Table | None":
-        from pipeline.tables import read_table
-
+    def previous_assignment(self) -> pa.Table | None:
         return read_table(path) if (path := self.history_file()) else None

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
-from pipeline.engines import Job, Result
-from pipeline.errors import TarazuError
+from tarazu.pipeline.compute.executor import Job, Result
+from tarazu.pipeline.messages.errors import TarazuError
 
 
-class LocalEngine:
+class LocalExecutor:
     """Starts its pool at the first need, and keeps it, so that a worker loads hazm once."""
 
     def __init__(self, workers: int | None = None) -> None:

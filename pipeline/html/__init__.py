@@ -1,0 +1,1 @@
+"""Extracting a web page's title, main text and links."""

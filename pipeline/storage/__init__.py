@@ -1,0 +1,1 @@
+"""Files on disk: atomic writes, digests, Parquet tables and caches."""

@@ -1,0 +1,299 @@
+"""Every command's arguments. It imports little, so that `--help` is quick and needs no extra."""
+
+import argparse
+import math
+from argparse import ArgumentParser as Parser
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+
+from tarazu.pipeline.export.targets import TARGETS
+from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.settings.crawl import CrawlSettings
+from tarazu.pipeline.sizing.scenario import (
+    MODELS,
+    SERVICE_INPUTS,
+    SERVICES,
+    WITH_SERVICE,
+    Input,
+    flag,
+)
+
+# Flags that stand for settings, each with the name of its value in the help.
+FLAGS = {
+    "docs": ("build.docs", "PATH"),
+    "log": ("build.log", "PATH"),
+    "out": ("build.out", "DIR"),
+    "shards": ("placement.shards", "N"),
+    "strategy": ("placement.strategy", "NAME"),
+    "language": ("analysis.language", "fa|en"),
+    "workers": ("build.workers", "N"),
+    "index": ("index.enabled", None),
+    "max_moves": ("placement.max_moves", "SHARE"),
+    "fresh": ("placement.fresh", None),
+}
+_CREDENTIALS = (
+    "Credentials come from TARAZU_ENGINE_USER and TARAZU_ENGINE_PASSWORD, or from "
+    "TARAZU_ENGINE_API_KEY. TARAZU_ENGINE_CA_FILE names a certificate authority of your own."
+)
+_LIVE = ("opensearch", "elasticsearch")
+_QUESTIONS = {
+    "queue": "how idle the indexer is, and how many pages are lost, at a given arrival rate",
+    "optimum": "the best load and the best fixed number of robots",
+    "control": "when to start and stop robots, and what that gains over a fixed fleet",
+    "page": "the freshness and age of one page",
+    "revisit": "how to share a budget of fetches among pages",
+    "capacity": "storage and request rates",
+}
+CRAWL_FLAGS = {
+    "scope": "SUFFIXES",
+    "max_pages": "N",
+    "max_seconds": "SECONDS",
+    "max_depth": "N",
+    "delay": "SECONDS",
+    "robots": "N",
+}
+
+
+def _demo(parser: Parser) -> None:
+    parser.add_argument("--out", default="tarazu-demo", metavar="DIR", help="Default: %(default)s.")
+
+
+def _run(parser: Parser) -> None:
+    parser.add_argument("stage", nargs="?", metavar="STAGE", help="As `tarazu status` lists them.")
+    _settings(parser, *FLAGS)
+    parser.add_argument("--force", action="store_true", help="Rerun STAGE, or all, though fresh.")
+    parser.add_argument("--no-publish", action="store_true", help="Leave `current` as it is.")
+
+
+def _status(parser: Parser) -> None:
+    _settings(parser, *FLAGS)
+    parser.add_argument("--json", action="store_true", help="Print a list of {stage, fresh, why}.")
+
+
+def _show(parser: Parser) -> None:
+    parser.add_argument("table", nargs="?", metavar="TABLE", help="Without it, list the tables.")
+    _settings(parser, "out")
+    parser.add_argument("--latest", action="store_true", help="Read stages' newest outputs.")
+    parser.add_argument("--rows", type=int, metavar="N", help="Default: 20, or all with --csv.")
+    parser.add_argument("--csv", action="store_true", help="Write the rows as CSV.")
+
+
+def _builds(parser: Parser) -> None:
+    _settings(parser, "out")
+
+
+def _rollback(parser: Parser) -> None:
+    parser.add_argument(
+        "build", nargs="?", type=int, metavar="BUILD", help="Default: the one before `current`."
+    )
+    _settings(parser, "out")
+
+
+def _sweep(parser: Parser) -> None:
+    parser.add_argument(
+        "experiments",
+        nargs="*",
+        metavar="EXPERIMENT",
+        help="alpha, bins, formula, zero-rule or shards. Default: all.",
+    )
+    _settings(parser, "docs", "log", "out", "shards", "language", "workers")
+
+
+def _analyze(parser: Parser) -> None:
+    _settings(parser, "language")
+
+
+def _dedupe_urls(parser: Parser) -> None:
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="one URL a line, or a table with a url column"
+    )
+    parser.add_argument(
+        "--out",
+        dest="folder",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="where urls.parquet goes",
+    )
+    _settings(parser)
+
+
+def _export(parser: Parser) -> None:
+    engines = parser.add_subparsers(dest="engine", required=True)
+    for engine in TARGETS:
+        live = engine in _LIVE
+        summary = "Write the plan as files" + ", load a new index, or make the moves" * live + "."
+        command = engines.add_parser(
+            engine,
+            help=summary,
+            description=summary,
+            epilog=_CREDENTIALS if live else None,
+            allow_abbrev=False,
+        )
+        _settings(command, "out")
+        command.add_argument("--build", type=int, metavar="N", help="Default: the current build.")
+        command.add_argument("--to", metavar="FOLDER", required=not live, help="Write files here.")
+        command.add_argument(
+            "--reroute", action="store_true", help="Let routing values of your own be replaced."
+        )
+        if live:
+            _add_cluster_options(command, "The new index; with --moves, the live one.", False)
+            mode = command.add_mutually_exclusive_group()
+            mode.add_argument("--alias", metavar="NAME", help="Move this alias to the new index.")
+            mode.add_argument("--moves", action="store_true", help="Show the moves to be made.")
+            command.add_argument("--apply", action="store_true", help="With --moves: make them.")
+            command.add_argument(
+                "--undo", action="store_true", help="With --moves: put the moved documents back."
+            )
+            command.add_argument(
+                "--rate", type=_rate, metavar="N", help="Write at most N documents a second."
+            )
+    summary = "Save an OpenSearch or Elasticsearch index as a folder for `run --docs`."
+    command = engines.add_parser(
+        "dump", help=summary, description=summary, epilog=_CREDENTIALS, allow_abbrev=False
+    )
+    _add_cluster_options(command, "The index, or an alias of it.", True)
+    command.add_argument("--to", metavar="FOLDER", required=True, help="Write the dump here.")
+
+
+def _search(parser: Parser) -> None:
+    parser.add_argument(
+        "query", nargs="+", metavar="QUERY", help='Words, "a phrase", this OR that, -excluded.'
+    )
+    _settings(parser, "out")
+    parser.add_argument("--page", type=int, default=1, metavar="N", help="Default: %(default)s.")
+    parser.add_argument(
+        "--size",
+        type=int,
+        default=USUAL_PAGE_SIZE,
+        metavar="N",
+        help="Results on a page. Default: %(default)s.",
+    )
+    parser.add_argument("--json", action="store_true", help="Print {total, results}.")
+
+
+def _serve(parser: Parser) -> None:
+    _settings(parser, "out")
+    parser.add_argument("--host", default="127.0.0.1", help="Default: %(default)s.")
+    parser.add_argument(
+        "--port", type=int, default=8000, help="0 takes any free one. Default: %(default)s."
+    )
+    parser.add_argument(
+        "--query-log", type=Path, metavar="DIR", help="Log searches there, for `tarazu run --log`."
+    )
+
+
+def _replay(parser: Parser) -> None:
+    _settings(parser, "out", "workers")
+    parser.add_argument(
+        "--rounds",
+        type=int,
+        default=6,
+        metavar="N",
+        help="Times to run each query. Default: %(default)s.",
+    )
+    parser.add_argument("--json", action="store_true", help="Print the figures as JSON.")
+
+
+def _crawl(parser: Parser) -> None:
+    parser.add_argument("urls", nargs="*", metavar="URL", help="default: crawl.start_urls")
+    parser.add_argument(
+        "--out", dest="folder", type=Path, required=True, metavar="DIR", help="the crawl's folder"
+    )
+    helps = {declared.name: declared.metadata["help"] for declared in fields(CrawlSettings)}
+    for key, metavar in CRAWL_FLAGS.items():
+        parser.add_argument(f"--{key.replace('_', '-')}", metavar=metavar, help=helps[key])
+    parser.add_argument("--refresh", action="store_true", help="revisit every page, due or not")
+    _settings(parser)
+
+
+def _size(parser: Parser) -> None:
+    models = parser.add_subparsers(dest="model", required=True, metavar="MODEL")
+    for name, question in _QUESTIONS.items():
+        model = models.add_parser(name, help=question, description=question, allow_abbrev=False)
+        model.add_argument(
+            "--scenario", type=Path, metavar="FILE", help="inputs as JSON; flags override them"
+        )
+        model.add_argument("--json", action="store_true", help="answer in JSON")
+        _add_inputs(model, MODELS[name])
+        if name in WITH_SERVICE:
+            kinds = [*SERVICES, "constant"]
+            model.add_argument("--service", choices=kinds, help="default: exponential")
+            _add_inputs(model, SERVICE_INPUTS)
+            model.add_argument(
+                "--timings", type=Path, metavar="FILE", help="measured times, as a crawl records"
+            )
+
+
+# Each is run by `execute` in the module of its name, in commands/.
+COMMANDS = {
+    "demo": (_demo, "Run the whole build on made-up sample data."),
+    "run": (_run, "Run the nightly build, or one stage and whatever stale stage it needs."),
+    "status": (_status, "Say which stages are fresh, and why the others are not."),
+    "show": (_show, "List a build's tables, or print one."),
+    "builds": (_builds, "List the builds of a folder."),
+    "rollback": (_rollback, "Make an earlier build current, and the next one's parent."),
+    "sweep": (_sweep, "Run the paper's experiments on your data."),
+    "analyze": (_analyze, "Print the terms of each line of standard input."),
+    "dedupe-urls": (_dedupe_urls, "Keep one URL for each canonical key."),
+    "export": (_export, "Get the plan into OpenSearch, Elasticsearch or Solr."),
+    "search": (_search, "Search the current build's indexes."),
+    "serve": (_serve, "Serve the indexes as an API and a search page."),
+    "replay": (_replay, "Time the held-out queries on real indexes, against hashing."),
+    "crawl": (_crawl, "Crawl sites into a folder that `run --docs` accepts."),
+    "size": (_size, "Size a crawler with queueing and revisit models."),
+}
+
+
+def _settings(parser: Parser, *flags: str) -> None:
+    """Add the named `FLAGS`, and `--config` and `--set`."""
+    declarations = {name: declared for name, declared, _ in Settings().declared()}
+    for option in flags:
+        name, metavar = FLAGS[option]
+        about = declarations[name].metadata
+        text = about["help"].replace("%", "%%").replace("Empty:", "Default:")
+        if option == "strategy":
+            text += f" One of: {', '.join(about['choices'])}."
+        option = "--" + option.replace("_", "-")
+        if metavar:
+            parser.add_argument(option, metavar=metavar, help=text)
+        else:
+            parser.add_argument(option, action="store_const", const="true", help=text)
+    parser.add_argument("--config", metavar="FILE", help="The settings file. Default: ./luigi.cfg.")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="SECTION.KEY=VALUE",
+        help="Any setting of luigi.cfg. May be repeated.",
+    )
+
+
+def _add_cluster_options(parser: Parser, index: str, required: bool) -> None:
+    parser.add_argument("--url", required=required, help="The cluster, as https://HOST:9200.")
+    # `args.index` is taken: it is the flag of `tarazu run` that builds local indexes.
+    parser.add_argument("--index", dest="index_name", metavar="NAME", required=required, help=index)
+    parser.add_argument(
+        "--aws-region", metavar="REGION", help="Sign requests for Amazon OpenSearch Service."
+    )
+
+
+def _rate(text: str) -> float:
+    with suppress(ValueError):
+        if 0.001 <= float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"takes a number of documents a second, above 0, not {text!r}")
+
+
+def _add_inputs(parser: Parser, inputs: Mapping[str, Input]) -> None:
+    for key, about in inputs.items():
+        parser.add_argument(
+            flag(key),
+            *["-K"] * (key == "K"),
+            nargs="+" if about.many else None,
+            metavar="N" if about.whole else "X",
+            help=about.help + ("" if about.default is None else f" (default: {about.default:g})"),
+        )

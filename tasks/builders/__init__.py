@@ -1,0 +1,1 @@
+"""What each stage does when it runs: read its inputs, call `pipeline`, and write its tables."""

@@ -1,0 +1,33 @@
+"""Cleans the query log, and analyzes its queries."""
+
+from pathlib import Path
+
+from tarazu.pipeline.inputs.rejected import all_rejected
+from tarazu.pipeline.logs import clean
+from tarazu.pipeline.logs.read import read_log
+from tarazu.pipeline.storage.tables import write_table
+from tarazu.tasks.stage import REJECTED
+from tarazu.tasks.stages.log import CleanLog, NormalizeLog
+from tarazu.tasks.store.outputs import StageStats
+
+
+def clean_log(stage: CleanLog, out: Path) -> StageStats:
+    settings = stage.settings.log
+    searches, unread = read_log(
+        stage.context.sources("log"), settings, stage.cache(), stage.executor
+    )
+    log, dropped, days = clean.clean_log(searches, settings)
+    write_table(log, out / "clean_log.parquet")
+    write_table(all_rejected([unread, dropped]), out / REJECTED)
+    facts = {"held_out_day": days.held_out, "training_days": days.training, "parts": days.parts}
+    facts["may_lack_counts"] = clean.may_lack_counts(log)
+    return StageStats(len(searches) + len(unread), len(log), facts)
+
+
+def normalize_log(stage: NormalizeLog, out: Path) -> StageStats:
+    cleaned = stage.upstream(CleanLog)
+    language = stage.settings.analysis.language
+    queries, dropped = clean.normalize_log(cleaned.table("clean_log"), language, stage.executor)
+    write_table(queries, out / "queries.parquet")
+    write_table(dropped, out / REJECTED)
+    return StageStats(cleaned.rows_out, len(queries), cleaned.facts)

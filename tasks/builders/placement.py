@@ -1,0 +1,82 @@
+"""Places the documents, and measures the plans on the held-out queries."""
+
+from pathlib import Path
+
+from tarazu.pipeline.evaluation.held_out import HeldOut
+from tarazu.pipeline.evaluation.tables import evaluate
+from tarazu.pipeline.inputs.lines import read_text
+from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.logs.distinct import training_rows
+from tarazu.pipeline.placement.cluster import present_shards
+from tarazu.pipeline.placement.plan import make_plans
+from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.results import describe, plan_tables, read_plans, start_from
+from tarazu.pipeline.placement.start import Start
+from tarazu.pipeline.storage.tables import write_table
+from tarazu.tasks.builders.dedupe import kept_corpus
+from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.documents import Documents
+from tarazu.tasks.stages.log import NormalizeLog
+from tarazu.tasks.stages.placement import Evaluation, Placement
+from tarazu.tasks.stages.weights import DocumentWeights
+from tarazu.tasks.store.builds import INDEX_FILE
+from tarazu.tasks.store.outputs import StageStats
+
+
+def placement(stage: Placement, out: Path) -> StageStats:
+    shards, cluster, strategy = stage.shards(), stage.cluster(), stage.settings.placement.strategy
+    slots = cluster.get("routing_shards") if cluster.get("shards", shards) == shards else None
+    start = _start(stage, cluster)
+    problem = placement_problem(stage, shards, slots)
+    plans = make_plans(problem, start)
+    tables = plan_tables(problem, plans, start)
+    for name, table in tables.items():
+        write_table(table, out / f"{name}.parquet")
+    _keep_index_file(stage, out / INDEX_FILE)
+    facts = describe(problem, plans[strategy], tables["moves"], start)
+    assumed = stage.upstream(Documents).facts["dump"] and "shards" not in cluster
+    facts |= {"routing_shards": slots, "cluster": cluster, "cluster_shards_assumed": assumed}
+    return StageStats(len(problem.corpus), len(problem.corpus), facts)
+
+
+def evaluation(stage: Evaluation, out: Path) -> StageStats:
+    placement = stage.upstream(Placement)
+    held_out = HeldOut(
+        stage.upstream(NormalizeLog).table("queries"), kept_corpus(stage), stage.executor
+    )
+    plans, start = read_plans(placement.table("plans"))
+    tables = evaluate(held_out, plans, start, placement.facts["shards"], stage.settings)
+    for name, table in tables.items():
+        write_table(table, out / f"{name}.parquet")
+    return StageStats(len(held_out.rows), len(held_out.rows))
+
+
+def placement_problem(stage: Stage, shards: int, routing_shards: int | None = None) -> Problem:
+    """For a stage that needs `PLACEMENT_NEEDS`."""
+    return Problem(
+        corpus=kept_corpus(stage),
+        weights=stage.upstream(DocumentWeights).table("document_weights"),
+        training=training_rows(stage.upstream(NormalizeLog).table("queries")),
+        shards=shards,
+        settings=stage.settings,
+        executor=stage.executor,
+        scratch=stage.scratch,
+        routing_shards=routing_shards,
+    )
+
+
+def _keep_index_file(stage: Placement, target: Path) -> None:
+    named = stage.settings.cluster.index_file
+    path = Path(named).expanduser() if named else stage.upstream(Documents).path / "index.json"
+    if path.exists():
+        target.parent.mkdir()
+        target.write_text(read_text(Source.of(path)), encoding="utf-8")
+
+
+def _start(stage: Placement, cluster: dict[str, int]) -> Start | None:
+    if (documents := Documents(stage.context)).in_cluster():
+        shards = cluster.get("shards", stage.shards())
+        catalog = documents.catalog("doc_id", "shard", "routing")
+        return Start(present_shards(catalog, shards, cluster.get("routing_shards")), shards, None)
+    before = stage.previous_assignment()
+    return None if before is None else start_from(before)
