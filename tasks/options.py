@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tarazu.pipeline.inputs.lines import read_text
-from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.section import spell
@@ -77,7 +76,7 @@ def read_config(path: Path | None) -> dict[str, str]:
         interpolation=None, inline_comment_prefixes=("#",), default_section=""
     )
     try:
-        parser.read_string(read_text(Source.of(path)), str(path))
+        parser.read_string(read_text(path), str(path))
     except configparser.Error as error:
         raise InputError(
             f"{path} is not a valid config file: {' '.join(str(error).split())}"

@@ -104,10 +104,16 @@ def _dropped(context: RunContext) -> str:
 
 
 def _doubts(context: RunContext) -> Iterator[str]:
-    """Signs that a column was taken for what it is not."""
+    """Signs that a file or a column may have been misread."""
     if CleanLog(context).result().facts["may_lack_counts"]:
         yield "No query comes twice in a day. If the log has counts, set log.count_column."
     read = Documents(context).result()
+    for section, output in (("log", CleanLog(context).result()), ("documents", read)):
+        for encoding, files in output.facts.get("encodings", {}).items():
+            yield (
+                f"Read as {encoding}: {counted(files, 'file')} of the {section}. If that is "
+                f"wrong, set {section}.encoding."
+            )
     if (share := 1 - read.rows_out / read.rows_in) > _MANY_LEFT_OUT:
         reason = commonest_reason(read.table("rejected", ["reason"]))
         yield f"{share:.0%} of the documents' rows were left out. Most often: {reason}."

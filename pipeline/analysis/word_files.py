@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tarazu.pipeline.inputs.lines import read_text
-from tarazu.pipeline.inputs.sources import Source
 
 OWN_LISTS = Path(__file__).with_name("words")
 
@@ -14,5 +13,5 @@ def own_words(name: str) -> list[str]:
 
 
 def word_lines(path: str | Path) -> list[str]:
-    text = read_text(Source.of(Path(path).expanduser()))
+    text = read_text(Path(path).expanduser())
     return [line.partition("#")[0] for line in text.split("\n")]

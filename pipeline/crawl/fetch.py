@@ -1,15 +1,13 @@
 """One HTTP request, bounded in time and size. It never raises for what a server does."""
 
-import gzip
-import io
 import math
 import time
-import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from importlib import metadata
+from typing import Any
 from urllib.parse import quote
 
 import aiohttp
@@ -20,15 +18,22 @@ from yarl import URL
 from tarazu.pipeline.crawl.addresses import PRIVATE, PrivateAddressError, PublicResolver
 from tarazu.pipeline.crawl.scope import without_login
 from tarazu.pipeline.html.page import ROBOT_NAME
+from tarazu.pipeline.inputs.compression import DAMAGED, decompress_body
 from tarazu.pipeline.settings.crawl import CrawlSettings
 from tarazu.pipeline.urls.key import web_url
 
 TOO_LARGE = "larger than the limit"
 NOT_HTML = "not HTML"
-INFLATE_ERRORS = (OSError, EOFError, zlib.error)
 
 _HTML = ("", "text/html", "application/xhtml+xml")
 # The last two are never asked for, and fail to inflate.
+_BROKEN_REPLY: tuple[Any, ...] = (
+    aiohttp.ClientError,
+    aiohttp.http.HttpProcessingError,
+    ValueError,
+    EOFError,
+    *DAMAGED,
+)
 _PACKINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
 _PRINTABLE = "".join(map(chr, range(32, 127)))
 
@@ -128,7 +133,9 @@ async def fetch(
                 body = await _read(response.content, limit)
                 packing = response.headers.get("Content-Encoding", "").lower()
                 if packing in _PACKINGS and len(body) <= limit:
-                    body = inflate(body, limit)
+                    body, cut_short = decompress_body(body, packing, limit)
+                    if cut_short:
+                        raise EOFError
                 reply.body, reply.fault = body[:limit], TOO_LARGE if len(body) > limit else None
     except TimeoutError:
         reply.fault = "timed out"
@@ -137,22 +144,10 @@ async def fetch(
     except aiohttp.ClientConnectorError as error:
         private = isinstance(error.os_error, PrivateAddressError)
         reply.fault = PRIVATE if private else "no connection"
-    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ValueError, *INFLATE_ERRORS):
+    except _BROKEN_REPLY:
         reply.fault = "a broken reply"
     reply.seconds = time.perf_counter() - started
     return reply
-
-
-def inflate(packed: bytes, limit: int) -> bytes:
-    """Unpack gzip or deflate, to at most one byte past `limit`."""
-    if packed.startswith(b"\x1f\x8b"):
-        return gzip.GzipFile(fileobj=io.BytesIO(packed)).read(limit + 1)
-    # Many servers send deflate without its header.
-    stream = zlib.decompressobj(zlib.MAX_WBITS if packed.startswith(b"x") else -zlib.MAX_WBITS)
-    body = stream.decompress(packed, limit + 1)
-    if not stream.eof and len(body) <= limit:
-        raise EOFError
-    return body
 
 
 async def _read(stream: aiohttp.StreamReader, limit: int) -> bytes:

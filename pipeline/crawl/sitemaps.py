@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from tarazu.pipeline.crawl.fetch import INFLATE_ERRORS, inflate
-from tarazu.pipeline.page_encoding import decode_page
+from tarazu.pipeline.inputs.compression import DAMAGED, decompress_body
+from tarazu.pipeline.inputs.encoding import decode_page
 from tarazu.pipeline.urls.key import web_url
 
 # The protocol's own limits.
@@ -21,11 +21,10 @@ class Entry(NamedTuple):
 
 def read_sitemap(body: bytes, url: str) -> list[Entry]:
     """The entries up to the first fault, if there is one."""
-    if body.startswith(b"\x1f\x8b"):
-        try:
-            body = inflate(body, MAX_BYTES)
-        except INFLATE_ERRORS:
-            return []
+    try:
+        body, _ = decompress_body(body, "gzip", MAX_BYTES)
+    except DAMAGED:
+        return []
     text = decode_page(body).lstrip()
     if not text.startswith("<"):
         lines = text.splitlines()[:MAX_ENTRIES]

@@ -1,66 +1,66 @@
-"""Rows as read, a block at a time: their texts go to the store, and the rest to a catalog."""
+"""Rows as read, a block at a time: their texts go to a Parquet part, and the rest to a catalog."""
 
+import itertools
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import xxhash
 
 from tarazu.pipeline.documents.formats import ROLES
-from tarazu.pipeline.documents.rows import ITEM_DROPS, identified, usable
-from tarazu.pipeline.documents.texts import FACTS, KEY, STORED, TextStore
-from tarazu.pipeline.inputs.records import Drop, Record, Unparsed
-from tarazu.pipeline.inputs.rejected import DROPS
-from tarazu.pipeline.storage.tables import numbers, with_columns
+from tarazu.pipeline.documents.items import Deferred, HtmlPage, Item, Parsed
+from tarazu.pipeline.documents.page_cache import SUFFIX, PageCache
+from tarazu.pipeline.documents.rows import DIGEST, SOURCE_DROPS, identified, usable
+from tarazu.pipeline.documents.texts import TEXT_COLUMNS
+from tarazu.pipeline.inputs.records import Drop, Record
+from tarazu.pipeline.storage.tables import part_name, with_columns, write_table
 
-# A table has `row`, and text for some of the roles.
-Item: TypeAlias = Record | Drop | Unparsed | pa.Table
-
-_WHERE = {"source": pa.string(), "row": pa.int64()}
-_PLACES = dict.fromkeys(["block", "part", "place"], pa.int32())
-_CATALOG = pa.schema([*FACTS, *_WHERE.items(), *_PLACES.items()])
-_SOURCE_DROPS = DROPS.append(pa.field("source", pa.string()))
-_TEXT = dict.fromkeys(ROLES, pa.string())
-_RAW = pa.schema({"item": pa.int64(), "row": pa.int64(), "key": KEY, **_TEXT})
-_BLANK: dict[str, object] = dict.fromkeys(ROLES, "")
+_CATALOG = pa.schema(
+    {
+        "doc_id": pa.string(),
+        "url": pa.string(),
+        "digest": DIGEST,  # of the title and the text
+        "size": pa.int32(),  # their bytes
+        "time": pa.string(),
+        "shard": pa.int32(),
+        "routing": pa.string(),
+        "engine_index": pa.string(),
+        "engine_digest": DIGEST,  # of those and all else that a dump has
+        "source": pa.string(),
+        "row": pa.int64(),
+        "part": pa.int32(),
+        "place": pa.int32(),
+    }
+)
+_BLANK = dict.fromkeys(ROLES, "")
+_RAW = pa.schema({"source": pa.string(), "row": pa.int64(), **dict.fromkeys(ROLES, pa.string())})
 _ROW_COST = 200  # bytes, so that empty and dropped rows fill a block too
 
 
 class BlockWriter:
-    """Blocks are cut by what the files hold, and never by what the store does.
-
-    Of every `turns` blocks, it writes the one at `turn`.
-    The catalog numbers its parts as `parts` lists them. No other writer may have the same `name`.
-    """
+    """Cuts items into blocks, and writes every `turns`-th of them, starting with block `turn`."""
 
     def __init__(
-        self, store: TextStore, block_bytes: int, name: str, turn: int, turns: int
+        self, folder: Path, pages: PageCache, block_bytes: int, turn: int, turns: int
     ) -> None:
-        self.parts: list[str] = []
-        self._store, self._block_bytes, self._name = store, block_bytes, name
-        self._turn, self._turns, self._number = turn, turns, 0
-        self._items: list[Item] = []
-        self._sources: list[str] = []  # item for item
-        self._bytes = 0
-        self._catalog: list[pa.Table] = []
-        self._drops = [_SOURCE_DROPS.empty_table()]
+        self._folder, self._pages, self._block_bytes = folder, pages, block_bytes
+        self._turn, self._turns = turn, turns
+        self._items: list[tuple[str, Item]] = []  # each with its file's name
+        self._number = self._bytes = 0
+        self._catalog, self._drops = [_CATALOG.empty_table()], [SOURCE_DROPS.empty_table()]
 
     def add(self, source: str, items: Iterable[Item]) -> None:
         for item in self._cut(items):
-            self._items.append(item)
-            self._sources.append(source)
-            self._bytes += _weight(item)
+            self._items.append((source, item))
+            self._bytes += _size(item)
             if self._bytes >= 0.9 * self._block_bytes:
                 self._end_block()
 
     def close(self) -> tuple[pa.Table, pa.Table]:
         """The catalog, with its times still as text, and the dropped rows."""
         self._end_block()
-        catalog = pa.concat_tables([_CATALOG.empty_table(), *self._catalog])
         # In one chunk, since Arrow compiles a pattern again for each chunk that it searches.
-        return catalog.combine_chunks(), pa.concat_tables(self._drops)
+        return pa.concat_tables(self._catalog).combine_chunks(), pa.concat_tables(self._drops)
 
     def _cut(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
@@ -72,77 +72,58 @@ class BlockWriter:
 
     def _end_block(self) -> None:
         if self._number % self._turns == self._turn:
-            self._write(self._items, pa.array(self._sources, pa.string()))
-        self._items, self._sources, self._bytes = [], [], 0
+            self._write(self._folder / part_name(self._number))
+        self._items, self._bytes = [], 0
         self._number += 1
 
-    def _write(self, items: list[Item], sources: pa.Array) -> None:
-        if not len(block := self._documents(items, sources)):
-            return
-        parts, part, place = self._store.put(block, self._name)
-        times = [item.time if isinstance(item, Unparsed) else None for item in items]
-        entries = with_columns(
-            block,
-            time=pc.coalesce(pa.array(times, pa.string()).take(block["item"]), block["time"]),
-            source=sources.take(block["item"]),
-            block=np.full(len(block), self._number, np.int32),
-            part=part + np.int32(len(self.parts)),
-            place=place,
-        )
-        self.parts += parts
-        self._catalog.append(entries.select(_CATALOG.names))
+    def _write(self, path: Path) -> None:
+        rows, unparsable = _as_tables(self._parsed(path.with_suffix(SUFFIX)))
+        rows, unusable = usable(rows)
+        self._drops += [unparsable, unusable]
+        if len(rows):
+            rows, place = identified(rows), np.arange(len(rows), dtype=np.int32)
+            # Compressing would double the time that reading takes.
+            write_table(rows.select(TEXT_COLUMNS), path, "none")
+            rows = with_columns(rows, part=np.full_like(place, self._number), place=place)
+            self._catalog.append(rows.select(_CATALOG.names))
 
-    def _documents(self, items: list[Item], sources: pa.Array) -> pa.Table:
-        """The items' documents in order: recalled from the store, or else parsed."""
-        keys = list(map(_key, items))
-        old = self._store.recall(pa.array(keys, KEY))
-        numbered = [items[at].row for at in numbers(old, "item").tolist()]
-        old = with_columns(old, row=pa.array(numbered, pa.int64()))
-        rest = np.setdiff1d(np.arange(len(items)), numbers(old, "item")).tolist()
-        new, unparsable = _parse((at, items[at], keys[at]) for at in rest)
-        new, unusable = usable(new)
-        for drops in (unparsable, unusable):
-            drops = with_columns(drops, source=sources.take(drops["item"]))
-            self._drops.append(drops.select(_SOURCE_DROPS.names))
-        new = identified(new).select([*STORED.names, "item", "row"])
-        block = pa.concat_tables([old, new], promote_options="default")
-        return block if (np.diff(numbers(block, "item")) >= 0).all() else block.sort_by("item")
+    def _parsed(self, pages_file: Path) -> Iterator[tuple[str, Parsed]]:
+        pages = [item for _, item in self._items if isinstance(item, HtmlPage)]
+        extracted = iter(self._pages.extract(pages, pages_file) if pages else [])
+        for source, item in self._items:
+            if isinstance(item, HtmlPage):
+                yield source, Record(item.row, next(extracted) | item.fields)
+            elif isinstance(item, Deferred):
+                yield from ((source, parsed) for parsed in item.parse())
+            else:
+                yield source, item
 
 
-def _weight(item: Item) -> int:
+def _size(item: Item) -> int:
     """About the bytes that an item's text takes."""
-    if isinstance(item, Unparsed):
-        return _ROW_COST + len(item.raw)
+    if isinstance(item, Deferred | HtmlPage):
+        return _ROW_COST + (item.size if isinstance(item, Deferred) else len(item.body))
     if isinstance(item, Record):
         return _ROW_COST + sum(len(t) if t.isascii() else 2 * len(t) for t in item.fields.values())
     return _ROW_COST if isinstance(item, Drop) else int(item.nbytes)
 
 
-def _key(item: Item) -> bytes | None:
-    if not isinstance(item, Unparsed):
-        return None
-    # No title has this byte, so no document's digest can pass for a key of this kind.
-    seed = xxhash.xxh3_64_intdigest(b"\xff" + item.context.encode())
-    return xxhash.xxh3_128_digest(item.raw, seed)
-
-
-def _parse(items: Iterable[tuple[int, Item, bytes | None]]) -> tuple[pa.Table, pa.Table]:
-    """The rows and the drops. A row has its item's key if it is all that the item gives."""
-    tables, rows, drops = [], [], []
-    for at, item, key in items:
-        if isinstance(item, pa.Table):
-            blanks = dict.fromkeys(set(ROLES) - set(item.column_names), pa.repeat("", len(item)))
-            whole = with_columns(
-                item, item=pa.repeat(at, len(item)), key=pa.nulls(len(item), KEY), **blanks
-            )
-            tables.append(whole.select(_RAW.names))
-            continue
-        records = list(item.parse()) if isinstance(item, Unparsed) else [item]
-        for record in records:
-            if isinstance(record, Drop):
-                drops.append(record._asdict() | {"item": at})
+def _as_tables(items: Iterable[tuple[str, Parsed]]) -> tuple[pa.Table, pa.Table]:
+    """The rows in their order, and the drops."""
+    tables, drops = [_RAW.empty_table()], []
+    for is_table, run in itertools.groupby(items, lambda pair: isinstance(pair[1], pa.Table)):
+        rows = []
+        for source, item in run:
+            if isinstance(item, Drop):
+                drops.append(item._asdict() | {"source": source})
+            elif isinstance(item, Record):
+                rows.append(_BLANK | {"source": source, "row": item.row} | item.fields)
             else:
-                own = {"item": at, "row": record.row, "key": key if len(records) == 1 else None}
-                rows.append(_BLANK | own | record.fields)
-    tables.append(pa.Table.from_pylist(rows, _RAW))
-    return pa.concat_tables(tables), pa.Table.from_pylist(drops, ITEM_DROPS)
+                absent = dict.fromkeys(
+                    set(ROLES) - set(item.column_names), pa.repeat("", len(item))
+                )
+                whole = with_columns(item, source=pa.repeat(source, len(item)), **absent)
+                tables.append(whole.select(_RAW.names))
+        if not is_table:
+            tables.append(pa.Table.from_pylist(rows, _RAW))
+    return pa.concat_tables(tables), pa.Table.from_pylist(drops, SOURCE_DROPS)

@@ -31,7 +31,7 @@ def require_one_index(catalog: pa.Table, index_files: Sequence[Source]) -> None:
 def _index_named_in(source: Source) -> str | None:
     """The reply to GET /INDEX has the name as its one key."""
     try:
-        [name] = json.loads(read_text(source))
+        [name] = json.loads(read_text(source.path))
     except (ValueError, TypeError, RecursionError):
         return None
     return name if isinstance(name, str) and name not in ("settings", "index", "metadata") else None

@@ -2,15 +2,15 @@
 
 import re
 
+from tarazu.pipeline.documents.items import Items
+from tarazu.pipeline.documents.json_batches import read_json_batches
 from tarazu.pipeline.documents.pages import read_html, read_plain_text
 from tarazu.pipeline.documents.warc import read_warc
 from tarazu.pipeline.inputs.columns import Columns
 from tarazu.pipeline.inputs.delimited import apparent_header, find_header
-from tarazu.pipeline.inputs.json_lines import looks_like_json, read_json
-from tarazu.pipeline.inputs.lines import first_lines
-from tarazu.pipeline.inputs.records import Drop, Rows
-from tarazu.pipeline.inputs.sources import Source
-from tarazu.pipeline.inputs.streams import head
+from tarazu.pipeline.inputs.input_file import InputFile
+from tarazu.pipeline.inputs.json_lines import looks_like_json
+from tarazu.pipeline.inputs.records import Drop
 from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
 from tarazu.pipeline.settings.inputs import DocumentSettings
 
@@ -50,31 +50,31 @@ def document_columns(settings: DocumentSettings) -> Columns:
     return Columns("documents", usual, lists, essential=("text",))
 
 
-def detect_format(source: Source, settings: DocumentSettings, alone: bool) -> str:
+def detect_format(file: InputFile, settings: DocumentSettings, alone: bool) -> str:
     """`alone` says that the file is the whole corpus, and so is unlikely to be one page."""
     if settings.format:
         return settings.format
-    if binary := binary_table_format(source):
+    if binary := binary_table_format(file):
         return binary
-    opening = head(source)
+    opening = file.start
     if opening[:16].lstrip().startswith(b"WARC/"):
         return "warc"
     is_markup = b"\0" not in opening and _MARKUP.match(opening[:512].decode("utf-8-sig", "replace"))
-    if is_markup and source.suffix not in _ASSET_SUFFIXES:
-        return "html"  # most pages end here, as what follows costs a quarter of extracting one
-    lines = first_lines(source, settings.encoding)
-    if lines is None or source.suffix in _ASSET_SUFFIXES:
-        return "warc" if source.suffix == ".warc" else TABLE_SUFFIXES.get(source.suffix, "other")
+    if is_markup and file.suffix not in _ASSET_SUFFIXES:
+        return "html"  # decided early, since the checks below are slow
+    lines = file.first_lines
+    if lines is None or file.suffix in _ASSET_SUFFIXES:
+        return "warc" if file.suffix == ".warc" else TABLE_SUFFIXES.get(file.suffix, "other")
     start = "\n".join(lines[:50])[:4096]
     if not start.strip():
         return "text"
-    if _MARKUP.match(start) or source.suffix in (".html", ".htm", ".xhtml"):
+    if _MARKUP.match(start) or file.suffix in (".html", ".htm", ".xhtml"):
         return "html"
-    if start.lstrip().startswith("<") and source.suffix == ".xml":
+    if start.lstrip().startswith("<") and file.suffix == ".xml":
         return "other"
     if looks_like_json(lines):
         return "index" if re.search(r'"number_of_shards"\s*:', "".join(lines)) else "json"
-    return "csv" if _is_table(source.suffix, lines, document_columns(settings), alone) else "text"
+    return "csv" if _is_table(file.suffix, lines, document_columns(settings), alone) else "text"
 
 
 def _is_table(suffix: str, lines: list[str], columns: Columns, alone: bool) -> bool:
@@ -89,12 +89,12 @@ def _is_table(suffix: str, lines: list[str], columns: Columns, alone: bool) -> b
     return alone and bool(known or apparent_header(lines))
 
 
-def read_records(source: Source, format: str, settings: DocumentSettings) -> Rows:
+def read_items(file: InputFile, format: str, settings: DocumentSettings, batch_bytes: int) -> Items:
     if format in _READERS:
-        return _READERS[format](source, settings.encoding)
+        return _READERS[format](file)
     if format in ("other", "index"):
         kind = "an index's settings" if format == "index" else "not a page, a text or a table"
         return iter([Drop(1, f"the file is {kind}", unreadable=False)])
-    if format == "json":  # `read_rows` would parse every line
-        return read_json(source, document_columns(settings), settings.encoding)
-    return read_rows(source, format, document_columns(settings), settings.encoding, prose=True)
+    if format == "json":
+        return read_json_batches(file, document_columns(settings), batch_bytes)
+    return read_rows(file, format, document_columns(settings), prose=True)

@@ -18,7 +18,7 @@ _IF_FILLED = ("time", "shard", "routing")
 
 
 @dataclass(frozen=True)
-class Block:
+class Part:
     number: int
     texts: Path
     columns: list[str]
@@ -31,20 +31,20 @@ class Block:
         return pa.table({n: (texts if n in stored else self.listed)[n] for n in self.columns})
 
 
-def blocks_of(catalog: pa.Table, places: pa.Table, texts: Path) -> Iterator[Block]:
+def document_parts(catalog: pa.Table, places: pa.Table, texts: Path) -> Iterator[Part]:
     """The documents of `catalog`, with each optional column that any of them has."""
     filled = [name for name in _IF_FILLED if catalog[name].null_count < len(catalog)]
-    columns = _ALWAYS + _FROM_DUMPS * ("routing" in filled) + filled
+    columns = _ALWAYS + (_FROM_DUMPS if "routing" in filled else []) + filled
     listed = catalog.select(["doc_id", "url", *filled]).combine_chunks()
-    for number, rows in groups_of(numbers(places, "block")):
-        yield Block(number, texts, columns, listed.take(rows), places.take(rows))
+    for number, rows in groups_of(numbers(places, "part")):
+        yield Part(number, texts, columns, listed.take(rows), places.take(rows))
 
 
 def write_kept(
     catalog: pa.Table, places: pa.Table, texts: Path, target: Path, executor: Executor
 ) -> None:
-    list(executor.map(partial(_write_part, target), list(blocks_of(catalog, places, texts))))
+    list(executor.map(partial(_write_part, target), list(document_parts(catalog, places, texts))))
 
 
-def _write_part(target: Path, block: Block) -> None:
-    write_table(block.read(), target / part_name(block.number))
+def _write_part(target: Path, part: Part) -> None:
+    write_table(part.read(), target / part_name(part.number))

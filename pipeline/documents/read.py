@@ -1,4 +1,4 @@
-"""All the document files as stored texts, and the catalog that lists each id once, in order."""
+"""Reading all the document files into parts of texts, and a catalog that lists each id once."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.documents.dumps import require_one_index
-from tarazu.pipeline.documents.joining import join_units
-from tarazu.pipeline.documents.texts import TextStore
-from tarazu.pipeline.documents.units import About, UnitReader
+from tarazu.pipeline.documents.page_cache import SUFFIX, PageCache
+from tarazu.pipeline.documents.units import UnitReader, join_units
 from tarazu.pipeline.inputs.rejected import (
     all_rejected,
     commonest_reason,
@@ -30,15 +29,16 @@ from tarazu.pipeline.storage.files import link
 from tarazu.pipeline.storage.tables import part_name
 
 _PAGE_FORMATS = ("html", "text", "other", "index")
-_PLACES = ["block", "part", "place"]
+_PLACES = ["part", "place"]
 
 
 @dataclass(frozen=True)
-class Documents:
+class ReadDocuments:
     catalog: pa.Table
-    places: pa.Table  # block, part, place; row for row beside the catalog
+    places: pa.Table  # part, place; row for row beside the catalog
     rejected: pa.Table
     index_file: Source | None  # an index's settings, if they lay beside its dump
+    encodings: dict[str, int]  # how many files were guessed to be in each, UTF-8 apart
 
 
 def read_documents(
@@ -48,21 +48,21 @@ def read_documents(
     block_bytes: int,
     cache: Cache,
     executor: Executor,
-) -> Documents:
-    """Fill the folder `texts` with parts. Only the places depend on what the cache held."""
+) -> ReadDocuments:
+    """Fill the folder `texts` with parts. Only changed files are read again."""
     reading = replace(settings, max_unreadable=0)  # the one setting that changes no row
     home = cache.folder / digest_of(asdict(reading))
-    read, store = Cache(home / "units"), TextStore.open(Cache(home / "texts"))
-    whole = set(store.old_parts)
-    read.keep_only(entry for entry in read.entries() if whole.issuperset(About.of(entry).parts))
-    reader = UnitReader(settings, block_bytes, read, store, alone=len(sources) == 1)
+    read = Cache(home / "units")
+    home.mkdir(parents=True, exist_ok=True)
+    pages = PageCache.open(read.entries(having=f"*{SUFFIX}"), home / "pages")
+    reader = UnitReader(settings, block_bytes, read, pages, alone=len(sources) == 1)
     units = reader.plan(sources, executor.workers)
     entries = list(executor.map(reader, units))
-    catalog, drops, formats, parts = join_units(units, entries, settings)
+    catalog, drops, parts, found = join_units(units, entries, settings)
     read.keep_only(entries)
-    store.cache.keep_only(store.path(part).parent for part in parts)
     for number, part in enumerate(parts):
-        link(store.path(part), texts / part_name(number))
+        link(part, texts / part_name(number))
+    formats = {name: format for name, (format, _) in found.items()}
     _refuse_unreadable(catalog, drops, formats, settings)
     dropped = [rejected(drops, drops["reason"])]
     if not len(catalog):
@@ -77,7 +77,9 @@ def read_documents(
     cache.keep_only([home])  # only now, so that a mistyped setting costs nothing
     listed = catalog.drop_columns(["source", "row", "engine_index", *_PLACES])
     index_file = index_files[0] if index_files else None
-    return Documents(listed, catalog.select(_PLACES), all_rejected(dropped), index_file)
+    encodings = dict(Counter(encoding for _, encoding in found.values() if encoding))
+    places = catalog.select(_PLACES)
+    return ReadDocuments(listed, places, all_rejected(dropped), index_file, encodings)
 
 
 def _notes(catalog: pa.Table, formats: dict[str, str]) -> Array:

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 import xxhash
 
 from tarazu.pipeline.compute.arrays import string_bytes
-from tarazu.pipeline.documents.texts import KEY
 from tarazu.pipeline.inputs import limits
 from tarazu.pipeline.inputs.cells import whole_number
 from tarazu.pipeline.inputs.rejected import DROPS
 from tarazu.pipeline.storage.tables import numbers, with_columns
 
-ITEM_DROPS = DROPS.append(pa.field("item", pa.int64()))
+SOURCE_DROPS = DROPS.append(pa.field("source", pa.string()))
+DIGEST = pa.binary(16)
 
 _MAX_SHARD = 1023
 _NO_SHARD = ("", "nan", "na", "n/a", "null", "none")
@@ -35,32 +35,31 @@ def usable(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
         f"the shard is not a number from 0 to {_MAX_SHARD}": numbers(rows, "shard", 0) < 0,
         "no id, URL or text": (name == 0) & (size.to_numpy() == 0),
     }
-    good, drops = np.ones(len(rows), bool), [ITEM_DROPS.empty_table()]
+    good, drops = np.ones(len(rows), bool), [SOURCE_DROPS.empty_table()]
     for reason, faulty in faults.items():
         if (faulty := faulty & good).any():
-            bad = rows.select(["row", "item"]).filter(faulty)
+            bad = rows.select(["row", "source"]).filter(faulty)
             fault = [pa.repeat(reason, len(bad)), pa.repeat(True, len(bad))]
-            drops.append(pa.table([bad["row"], *fault, bad["item"]], schema=ITEM_DROPS))
+            drops.append(pa.table([bad["row"], *fault, bad["source"]], schema=SOURCE_DROPS))
             good &= ~faulty
     return rows if good.all() else rows.filter(good), pa.concat_tables(drops)
 
 
 def identified(rows: pa.Table) -> pa.Table:
-    """Usable rows with the columns of `texts.STORED`. One with no `key` gets its texts' digest."""
+    """Usable rows with `doc_id` and their digests. With no id or URL, the digest is the id."""
     digests = _digests(rows["title"], rows["text"])
     url = _null_if_blank(rows["url"])
     doc_id = pc.coalesce(_null_if_blank(rows["id"]), url)
     if doc_id.null_count:
         doc_id = pc.coalesce(doc_id, pa.array([digest.hex() for digest in digests]))
     dumped = pc.not_equal(rows["routing"], "")
-    digest, engine_digest = pa.array(digests, KEY), pa.nulls(len(rows), KEY)
+    digest, engine_digest = pa.array(digests, DIGEST), pa.nulls(len(rows), DIGEST)
     if pc.any(dumped).as_py():
         besides = _digests(rows["engine_version"], rows["engine_source"])
         both = map(xxhash.xxh3_128_digest, map(bytes.__add__, digests, besides))
-        engine_digest = pc.if_else(dumped, pa.array(both, KEY), None)
+        engine_digest = pc.if_else(dumped, pa.array(both, DIGEST), None)
     return with_columns(
         rows,
-        key=pc.coalesce(rows["key"], engine_digest, digest),
         doc_id=pc.if_else(dumped, rows["id"], doc_id),  # an engine's ids are exact, spaces and all
         url=url,
         digest=digest,

@@ -1,19 +1,20 @@
-"""The unit of reading: a large file, a share of one, or some small files."""
+"""What one worker reads at a time: a large file, a share of one, or some small files."""
 
+import itertools
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tarazu.pipeline.documents.blocks import BlockWriter
-from tarazu.pipeline.documents.formats import detect_format, document_columns, read_records
-from tarazu.pipeline.documents.texts import TextStore
-from tarazu.pipeline.inputs.json_lines import json_rows
-from tarazu.pipeline.inputs.json_objects import JsonObjects
-from tarazu.pipeline.inputs.json_slices import json_slices
+from tarazu.pipeline.documents.formats import detect_format, document_columns, read_items
+from tarazu.pipeline.documents.page_cache import PageCache
+from tarazu.pipeline.inputs.input_file import open_input
 from tarazu.pipeline.inputs.parquet import open_parquet, read_batches
 from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.inputs.times import needs_order, parse_times
@@ -21,9 +22,10 @@ from tarazu.pipeline.settings.inputs import DocumentSettings
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.digests import digest_of
 from tarazu.pipeline.storage.files import write_json
-from tarazu.pipeline.storage.tables import with_columns, write_table
+from tarazu.pipeline.storage.tables import numbers, part_name, read_table, with_columns, write_table
 
 _BLOCKS_A_UNIT = 4
+_BATCHES_A_BLOCK = 24
 _SMALL_FILE = 1 << 20
 _FILES_A_UNIT = 256
 _MOST_TURNS = 8  # each goes through the whole file, so more would gain little
@@ -31,35 +33,26 @@ _MOST_TURNS = 8  # each goes through the whole file, so more would gain little
 
 @dataclass(frozen=True)
 class Unit:
-    """A file is cut between row groups or into slices. If it cannot be, several units take turns:
-    each goes through the whole file, and parses and stores only its own blocks.
+    """A Parquet file is cut between row groups. With any other large file, units take turns.
+
+    With two turns, both go through the whole file. One parses and writes blocks 0, 2, 4 and so
+    on, and the other the rest.
     """
 
     sources: tuple[Source, ...]
-    groups: tuple[int, ...] | None = None
+    row_groups: tuple[int, ...] | None = None
     turn: int = 0
     turns: int = 1
 
 
 @dataclass(frozen=True)
-class About:
-    formats: dict[str, str]  # by file
-    parts: list[str]  # as the catalog numbers them
-    keys: list[str]  # those of a slice of JSON, which cannot tell by itself if one is missing
-
-    @classmethod
-    def of(cls, entry: Path) -> "About":
-        return cls(**json.loads((entry / "about").read_bytes()))
-
-
-@dataclass(frozen=True)
 class UnitReader:
-    """`cache` and `store` hold only what was read under the same settings."""
+    """`cache` and `pages` hold only what was read under the same settings."""
 
     settings: DocumentSettings
     block_bytes: int
     cache: Cache
-    store: TextStore
+    pages: PageCache
     alone: bool  # whether there is one source in all
 
     def plan(self, sources: Sequence[Source], workers: int) -> list[Unit]:
@@ -68,69 +61,103 @@ class UnitReader:
         small: list[Source] = []
         bytes_a_turn = max(sum(source.size for source in sources) / workers, self.block_bytes)
         for source in sources:
-            is_small = source.size < min(_SMALL_FILE, self.block_bytes) and not self.alone
-            small += [source] * is_small
+            if is_small := source.size < min(_SMALL_FILE, self.block_bytes) and not self.alone:
+                small.append(source)
             if small and (not is_small or int(digest_of(source.name), 16) % _FILES_A_UNIT == 0):
                 units.append(Unit(tuple(small)))
                 small = []
             if not is_small:
                 turns = min(max(1, round(source.size / bytes_a_turn)), _MOST_TURNS)
-                with source.unchanged():
-                    units += self._split(source, turns)
-        return units + [Unit(tuple(small))] * bool(small)
+                units += self._split(source, turns)
+        return [*units, Unit(tuple(small))] if small else units
 
     def __call__(self, unit: Unit) -> Path:
-        """A cache entry with the unit's `catalog` and `drops`, and what is known `about` it."""
-        files = [(source.name, source.digest, source.span) for source in unit.sources]
-        key = [files, unit.groups, unit.turn, unit.turns, self.block_bytes, self.alone]
-        return self.cache.entry(key, lambda folder: self._read(unit, digest_of(key), folder))
+        """A cache entry with the unit's texts, its catalog, its drops and its files' formats."""
+        files = [(source.name, source.digest) for source in unit.sources]
+        key = [files, unit.row_groups, unit.turn, unit.turns, self.block_bytes, self.alone]
+        return self.cache.entry(key, lambda folder: self._read(unit, folder))
 
     def _split(self, source: Source, turns: int) -> list[Unit]:
-        format = detect_format(source, self.settings, self.alone)
-        if format == "json":
-            slices = json_slices(source, self.settings.encoding, _BLOCKS_A_UNIT * self.block_bytes)
-            if len(slices) > 1:
-                return [Unit((piece,)) for piece in slices]
-        if format in ("json", "csv", "warc"):
-            return [Unit((source,), None, turn, turns) for turn in range(turns)]
-        if format != "parquet":
-            return [Unit((source,))]
-        runs: list[list[int]] = [[]]
-        size = 0
-        with open_parquet(source) as file:
-            for group in range(file.num_row_groups):
-                if size >= _BLOCKS_A_UNIT * self.block_bytes:
-                    runs, size = [*runs, []], 0
-                runs[-1].append(group)
-                size += file.metadata.row_group(group).total_byte_size
+        with open_input(source, self.settings.encoding) as file:
+            format = detect_format(file, self.settings, self.alone)
+            if format != "parquet":
+                turns = turns if format in ("json", "csv", "warc") else 1
+                return [Unit((source,), None, turn, turns) for turn in range(turns)]
+            runs: list[list[int]] = [[]]
+            size = 0
+            with open_parquet(file) as parquet:
+                for group in range(parquet.num_row_groups):
+                    if size >= _BLOCKS_A_UNIT * self.block_bytes:
+                        runs, size = [*runs, []], 0
+                    runs[-1].append(group)
+                    size += parquet.metadata.row_group(group).total_byte_size
         return [Unit((source,), tuple(run)) for run in runs]
 
-    def _read(self, unit: Unit, key: str, folder: Path) -> None:
-        writer = BlockWriter(self.store, self.block_bytes, key, unit.turn, unit.turns)
-        columns, formats = document_columns(self.settings), {}
-        objects = JsonObjects(columns)
+    def _read(self, unit: Unit, folder: Path) -> None:
+        writer = BlockWriter(folder, self.pages, self.block_bytes, unit.turn, unit.turns)
+        settings, formats = self.settings, {}
         for source in unit.sources:
-            with source.unchanged():
-                format = "json" if source.span else detect_format(source, self.settings, self.alone)
-                formats[source.name] = format
+            with open_input(source, settings.encoding) as file:
+                format = detect_format(file, settings, self.alone)
                 if format == "parquet":
-                    for rows, drops in read_batches(source, columns, unit.groups):
-                        writer.add(source.name, [rows, *drops])
-                elif source.span:
-                    writer.add(source.name, json_rows(source, objects, "utf-8"))
+                    columns = document_columns(settings)
+                    for rows, drops in read_batches(file, columns, unit.row_groups):
+                        writer.add(file.name, [rows, *drops])
                 else:
-                    writer.add(source.name, read_records(source, format, self.settings))
+                    batch_bytes = self.block_bytes // _BATCHES_A_BLOCK
+                    writer.add(file.name, read_items(file, format, settings, batch_bytes))
+                formats[file.name] = format, file.guessed_encoding
         catalog, dropped = writer.close()
         texts, name = catalog["time"], unit.sources[0].name
-        doubtful = pc.and_(needs_order(texts), not self.settings.date_order)
-        times = document_times(pc.if_else(doubtful, None, texts), self.settings, name)
+        doubtful = pc.and_(needs_order(texts), not settings.date_order)
+        times = _times(pc.if_else(doubtful, None, texts), settings, name)
         catalog = with_columns(catalog, time=times, doubtful_time=pc.if_else(doubtful, texts, None))
         write_table(catalog, folder / "catalog", "none")
         write_table(dropped, folder / "drops")
-        write_json(folder / "about", asdict(About(formats, writer.parts, list(objects.keys))))
+        write_json(folder / "formats", formats)
 
 
-def document_times(texts: pa.ChunkedArray, settings: DocumentSettings, file: str) -> pa.Array:
-    """A time only ranks duplicates, so an unreadable one is none, and costs no row."""
+class Joined(NamedTuple):
+    catalog: pa.Table
+    drops: pa.Table
+    parts: list[Path]  # the texts, as the catalog numbers them
+    formats: dict[str, tuple[str, str | None]]  # by file, each with its guessed encoding
+
+
+def join_units(
+    units: Sequence[Unit], entries: Sequence[Path], settings: DocumentSettings
+) -> Joined:
+    """What the units read, as if one reader had gone through all the files."""
+    catalogs = []
+    formats: dict[str, tuple[str, str | None]] = {}
+    parts: list[Path] = []
+    read = zip(units, entries, strict=True)
+    for source, group in itertools.groupby(read, lambda pair: pair[0].sources[0]):
+        tables = []
+        paths: list[tuple[tuple[int, ...], int, Path]] = []  # these sort in the file's order
+        for unit, entry in group:
+            table = read_table(entry / "catalog")
+            blocks, block_of = np.unique(numbers(table, "part"), return_inverse=True)
+            tables.append(with_columns(table, part=block_of + len(paths)))
+            paths += [(unit.row_groups or (), at, entry / part_name(at)) for at in blocks]
+            formats |= json.loads((entry / "formats").read_bytes())
+        order = sorted(range(len(paths)), key=paths.__getitem__)
+        catalog = pa.concat_tables(tables)
+        part = (np.argsort(order) + len(parts)).astype(np.int32)[numbers(catalog, "part")]
+        catalog = with_columns(catalog, part=part)
+        if unit.turns > 1:
+            catalog = catalog.sort_by("part")
+        if catalog["doubtful_time"].null_count < len(catalog):
+            # Only the whole file can tell whether 03/04/2024 has the day or the month first.
+            times = _times(catalog["doubtful_time"], settings, source.name)
+            catalog = with_columns(catalog, time=pc.coalesce(catalog["time"], times))
+        catalogs.append(catalog.drop_columns("doubtful_time"))
+        parts += [paths[at][-1] for at in order]
+    drops = pa.concat_tables(read_table(entry / "drops") for entry in entries)
+    return Joined(pa.concat_tables(catalogs), drops, parts, formats)
+
+
+def _times(texts: pa.ChunkedArray, settings: DocumentSettings, file: str) -> pa.Array:
+    """A time only ranks duplicates, so an unreadable one is null, and costs no row."""
     filled = texts.fill_null("").combine_chunks()
     return parse_times(filled, "UTC", settings.date_order, file, "documents").instants

@@ -1,40 +1,39 @@
 """WARC and WET archives: each page that was fetched, and each text converted from one."""
 
 import io
-import zlib
 from functools import partial
 from typing import Any
 
-import brotli
-import zstandard
 from warcio.archiveiterator import WARCIterator
 from warcio.bufferedreaders import ChunkedDataReader
 
+from tarazu.pipeline.documents.items import Deferred, HtmlPage, Item, Items
 from tarazu.pipeline.documents.pages import too_large
-from tarazu.pipeline.html.page import extract_page
 from tarazu.pipeline.inputs import limits
-from tarazu.pipeline.inputs.encoding import narrow_encoding
-from tarazu.pipeline.inputs.records import Drop, Record, Records, Rows, Unparsed
-from tarazu.pipeline.inputs.sources import Source
-from tarazu.pipeline.inputs.streams import open_bytes
+from tarazu.pipeline.inputs.compression import (
+    DAMAGED,
+    decompress_body,
+)
+from tarazu.pipeline.inputs.encoding import decode_page
+from tarazu.pipeline.inputs.input_file import InputFile
+from tarazu.pipeline.inputs.records import Drop, Record, Records
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 
 _HTML = ("text/html", "application/xhtml+xml")
 
 
-def read_warc(source: Source, encoding: str) -> Rows:
+def read_warc(file: InputFile) -> Items:
     number = 0
-    with open_bytes(source) as stream:
-        try:
-            for number, record in enumerate(WARCIterator(stream), 1):
-                yield _document(number, record)
-        except (TarazuError, OSError):
-            raise
-        except Exception:  # warcio fails in many ways on a broken header
-            raise InputError(f"{source.name} is damaged after record {number}.") from None
+    try:
+        for number, record in enumerate(WARCIterator(file.stream()), 1):
+            yield _document(number, record)
+    except (TarazuError, OSError):
+        raise
+    except Exception:  # warcio fails in many ways on a broken header
+        raise InputError(f"{file.name} is damaged after record {number}.") from None
 
 
-def _document(number: int, record: Any) -> Unparsed | Drop:
+def _document(number: int, record: Any) -> Item:
     if record.rec_type not in ("response", "resource", "conversion"):
         return Drop(number, "an archive record that is not a page", unreadable=False)
     http, content_type = record.http_headers, record.content_type or ""
@@ -49,38 +48,27 @@ def _document(number: int, record: Any) -> Unparsed | Drop:
         return Drop(number, "the record is cut short")
     try:
         body = _decoded(body, http) if http and len(body) <= limits.LINE else body
-    except (zlib.error, brotli.error, zstandard.ZstdError):
+    except DAMAGED:
         return Drop(number, "the page does not decompress")
     if len(body) > limits.LINE:
         return too_large(number)
     url = record.rec_headers.get_header("WARC-Target-URI", "").strip("<>")
-    context = (url, content_type, record.rec_type)
-    time = record.rec_headers.get_header("WARC-Date")
-    return Unparsed(number, body, f"warc {context}", partial(_page, number, body, *context), time)
-
-
-def _page(number: int, body: bytes, url: str, content_type: str, kind: str) -> Records:
+    fields = {"url": url, "time": record.rec_headers.get_header("WARC-Date") or ""}
     if content_type.lower().startswith(_HTML):
-        page = extract_page(body, url, content_type)
-        title, text = page.title, page.text
-    else:
-        title, text = "", body.decode(narrow_encoding(body), "replace").strip()
-        if kind == "conversion" and "\n" in text:  # a WET record starts with the title
-            title, text = (part.strip() for part in text.split("\n", 1))
-    yield Record(number, {"url": url, "title": title, "text": text})
+        return HtmlPage(number, fields, body, content_type)
+    return Deferred(len(body), partial(_plain_text, Record(number, fields), body, record.rec_type))
+
+
+def _plain_text(record: Record, body: bytes, kind: str) -> Records:
+    title, text = "", decode_page(body).strip()
+    if kind == "conversion" and "\n" in text:  # a WET record starts with the title
+        title, text = (part.strip() for part in text.split("\n", 1))
+    yield Record(record.row, record.fields | {"title": title, "text": text})
 
 
 def _decoded(body: bytes, http: Any) -> bytes:
     """The page as the server meant it, up to just past the limit. warcio's decoder has no limit."""
     if "chunked" in http.get_header("Transfer-Encoding", "").lower():
         body = ChunkedDataReader(io.BytesIO(body)).read()
-    most, coding = limits.LINE + 1, http.get_header("Content-Encoding", "").strip().lower()
-    if coding.endswith("gzip") and body.startswith(b"\x1f\x8b"):  # some crawlers store it unpacked
-        return zlib.decompressobj(31).decompress(body, most)
-    if coding == "deflate":
-        return zlib.decompressobj(15 if body.startswith(b"x") else -15).decompress(body, most)
-    if coding == "br":
-        return bytes(brotli.Decompressor().process(body, output_buffer_limit=most))
-    if coding == "zstd":
-        return zstandard.ZstdDecompressor().stream_reader(body).read(most)
-    return body
+    coding = http.get_header("Content-Encoding")
+    return decompress_body(body, coding, limits.LINE)[0] if coding else body

@@ -7,7 +7,7 @@ from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import DocumentNode, HTMLTree
 
 from tarazu.pipeline.html.nesting import TOO_DEEP, flatten, would_stall_parser
-from tarazu.pipeline.page_encoding import decode_page
+from tarazu.pipeline.inputs.encoding import decode_page
 from tarazu.pipeline.urls.key import page_url, web_url
 
 # The name under which robots.txt, robots meta tags and X-Robots-Tag address this crawler.

@@ -4,6 +4,8 @@ import datetime
 import re
 from decimal import Decimal
 
+from tarazu.pipeline.inputs.encoding import MARK_BAD_BYTES
+
 _DIGITS = str.maketrans("۰۱۲۳۴۵۶۷۸۹٠١٢٣٤٥٦٧٨٩０１２３４５６７８９٫٬", "0123456789" * 3 + ".,")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2069\u061c"))
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,\s'’][0-9]{3})+(\.0*)?|[0-9]{1,3}(\.[0-9]{3}){2,}")
@@ -21,7 +23,7 @@ def cell_text(value: object) -> str:
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, bytes):
-        return value.decode("utf-8", "tarazu.mark")
+        return value.decode("utf-8", MARK_BAD_BYTES)
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from tarazu.pipeline.inputs import limits
 from tarazu.pipeline.inputs.columns import Columns, Layout, pick
-from tarazu.pipeline.inputs.lines import Line, bad_bytes, first_lines, read_lines, undecoded
+from tarazu.pipeline.inputs.encoding import undecoded
+from tarazu.pipeline.inputs.input_file import InputFile
+from tarazu.pipeline.inputs.lines import Line, bad_bytes, read_lines
 from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record, Records
-from tarazu.pipeline.inputs.sources import Source
 
 _DELIMITERS = ",\t;|،؛"
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
@@ -48,19 +49,19 @@ def apparent_header(lines: Sequence[str]) -> list[str] | None:
     return None
 
 
-def read_delimited(source: Source, columns: Columns, encoding: str, *, prose: bool) -> Records:
+def read_delimited(file: InputFile, columns: Columns, *, prose: bool) -> Records:
     """With `prose`, line breaks in quoted cells are usual; without, they hint at a stray quote."""
     csv.field_size_limit(limits.LINE)
-    start = first_lines(source, encoding) or []
+    start = file.first_lines or []
     if (header := find_header(start, columns)) is None:
         first = next((line for line in start if line.strip()), "")
         widest = max((_split(first, delimiter) for delimiter in _DELIMITERS), key=len)
-        columns.require(apparent_header(start) or widest, source.name)
-        raise columns.missing(widest, source.name)
-    layout = columns.require(header.names, source.name)
+        columns.require(apparent_header(start) or widest, file.name)
+        raise columns.missing(widest, file.name)
+    layout = columns.require(header.names, file.name)
     width, names = len(header.names), {name.lstrip(" ") for name in header.names}
     spaced = f"{header.delimiter} " in start[header.line - 1]  # as in `id, title, text`
-    lines = read_lines(source, encoding)
+    lines = read_lines(file)
     for _ in range(header.line):
         next(lines, None)
     for row in _rows(lines, header, prose):
@@ -75,7 +76,7 @@ def read_delimited(source: Source, columns: Columns, encoding: str, *, prose: bo
         if not "".join(cells).strip():
             continue
         if width > 1 and cells[0] in names and set(cells) == names:  # where files were joined
-            layout = columns.require(cells, source.name)
+            layout = columns.require(cells, file.name)
             continue
         if len(cells) < width and not line.ended:
             yield Drop(line.number, UNFINISHED, unreadable=False)

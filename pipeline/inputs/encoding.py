@@ -1,68 +1,45 @@
-"""Telling a text file's encoding from its bytes.
-
-General detectors guess among a hundred encodings, and often wrongly on a short Persian file.
-Here only a clear sign counts. Anything else is read as UTF-8, so that its rows are rejected
-with a reason.
-"""
+"""Bytes as text. chardet names the encoding, and it is UTF-8 if chardet names none."""
 
 import codecs
 import re
 
-from tarazu.pipeline.inputs.sources import Source
-from tarazu.pipeline.inputs.streams import chunks, head
+from chardet import EncodingEra, detect
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-_ARABIC_SCRIPT = "".join(map(chr, range(0x600, 0x700)))
-_PERSIAN = f"{_ARABIC_SCRIPT}\u200c\u200d\u200e\u200f\xa0«»–—…“”‘’•".encode("cp1256", "ignore")
-_EVIDENCE = 1 << 18
-_HIGH_RUN = re.compile(rb"[\x80-\xff]+")
-
-
-def detect_encoding(source: Source) -> str:
-    start = head(source)
-    for mark, name in _MARKS.items():
-        if start.startswith(mark):
-            return name
-    if wide := _unmarked_utf16(start):
-        return wide
-    evidence = b""
-    for chunk in chunks(source):  # the first letter outside ASCII can come late
-        if not chunk.isascii():
-            evidence += chunk
-            if len(evidence) >= _EVIDENCE:
-                break
-    return narrow_encoding(evidence)
+UTF8 = "utf-8"
+# An error handler for `bytes.decode`. It leaves a mark that `undecoded` finds.
+MARK_BAD_BYTES = "tarazu.mark"
+_MARK = "\udcff"
+codecs.register_error(MARK_BAD_BYTES, lambda error: (_MARK, error.end))
+# A short Persian file is easily taken for one of the old ISO encodings, so only pages, which
+# declare theirs, may have one. Servers claim ISO-8859-1 by default, whatever a page holds.
+_OF_FILES = EncodingEra.MODERN_WEB
+_OF_PAGES = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO
+_NEVER = ["iso8859-1"]
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 
 
-def narrow_encoding(data: bytes) -> str:
-    """UTF-8, windows-1256 or windows-1252."""
-    text = data.decode("utf-8", "ignore")
-    bad, good = len(data) - len(text.encode()), len(text) - len(text.encode("ascii", "ignore"))
-    if bad <= 2 * good:
-        return "utf-8"
-    runs = _HIGH_RUN.findall(data)
-    high = b"".join(runs)
-    if len(high) < 1.5 * len(runs):  # accents and quotes stand alone among ASCII letters
-        return "cp1252"
-    # Alef to qaf lie where Cyrillic and Greek keep their capitals, which running text has few of.
-    early_letters = sum(0xC2 <= byte <= 0xDF for byte in high)
-    # East Asian encodings use the whole range, half of which is signs and French letters here.
-    foreign = len(high.translate(None, _PERSIAN))
-    is_persian = early_letters >= 0.25 * len(high) and foreign <= 0.15 * len(high)
-    return "cp1256" if is_persian and len(high) > 2 else "utf-8"
+def detect_encoding(sample: bytes, among: EncodingEra = _OF_FILES) -> str:
+    sample = _without_stray_bytes(sample)
+    found = detect(sample, encoding_era=among, exclude_encodings=_NEVER, no_match_encoding=None)
+    name = codecs.lookup(found["encoding"] or UTF8).name
+    return UTF8 if name in ("ascii", "utf-8-sig") else name
 
 
-def _unmarked_utf16(start: bytes) -> str | None:
-    """In UTF-16, every other byte of Latin or Arabic script is 0 or 6."""
-    for name, upper in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-        other = start[::2] if name == "utf-16-le" else start[1::2]
-        plain = upper.count(0) + upper.count(6)
-        if len(upper) >= 2 and plain >= 0.8 * len(upper) and other.count(0) < 0.1 * len(other):
-            return name
-    return None
+def decode_page(body: bytes, content_type: str | None = None) -> str:
+    """A web page's text. chardet weighs a declared charset, so it is shown the header's too."""
+    declared = _CHARSET.search(content_type or "")
+    meta = f'<meta charset="{declared[1]}"><'.encode() if declared and b"\0" not in body else b"<"
+    encoding = detect_encoding(body.replace(b"<", meta, 1), _OF_PAGES)
+    return body.decode(encoding, "replace").lstrip("\ufeff")
+
+
+def undecoded(text: str) -> bool:
+    """Whether some of the bytes that `text` came from did not fit the encoding."""
+    return _MARK in text
+
+
+def _without_stray_bytes(sample: bytes) -> bytes:
+    """chardet rules UTF-8 out at the first bad byte, which should cost only its own row."""
+    text = sample.decode(UTF8, "ignore")
+    valid, letters = text.encode(), len(text) - len(text.encode("ascii", "ignore"))
+    return valid if len(sample) - len(valid) <= letters else sample

@@ -1,29 +1,18 @@
 """JSON Lines, with search engines' wrappings taken off; also one JSON array, if it is small."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tarazu.pipeline.inputs import exact_json
 from tarazu.pipeline.inputs.cells import cell_text
 from tarazu.pipeline.inputs.columns import Columns
+from tarazu.pipeline.inputs.encoding import undecoded
+from tarazu.pipeline.inputs.input_file import InputFile
 from tarazu.pipeline.inputs.json_objects import TOO_DEEP, JsonObjects
-from tarazu.pipeline.inputs.lines import (
-    RawLine,
-    bad_bytes,
-    first_lines,
-    read_raw_lines,
-    read_text,
-    undecoded,
-)
-from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record, Rows, Unparsed
-from tarazu.pipeline.inputs.sources import Source
+from tarazu.pipeline.inputs.lines import RawLine, bad_bytes, read_raw_lines, whole_text
+from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Records
 from tarazu.pipeline.messages.errors import InputError
-
-# The start of an object that is neither a bulk file's action, which belongs with the next line,
-# nor a search's reply, which may be empty.
-ROW_START = re.compile(rb'\{ *"(?!(?:index|create|took|hits|_scroll_id)")[^"\\\n]*"')
 
 _NOT_SPACE = re.compile(r"\S")
 
@@ -39,51 +28,51 @@ def looks_like_json(lines: Sequence[str]) -> bool:
     return bool(filled) and (2 * objects > len(filled) or _one_value(filled))
 
 
-def is_one_value(source: Source, encoding: str) -> bool:
-    filled = [line.strip() for line in first_lines(source, encoding) or [] if line.strip()]
+def is_one_value(file: InputFile) -> bool:
+    filled = [line.strip() for line in file.first_lines or [] if line.strip()]
     return bool(filled) and _one_value(filled)
 
 
-def read_json(source: Source, columns: Columns, encoding: str) -> Rows:
+def read_json(file: InputFile, columns: Columns) -> Records:
     objects = JsonObjects(columns)
-    yield from json_rows(source, objects, encoding)
-    if objects.keys:
-        columns.require(list(objects.keys), source.name)
+    if is_one_value(file):
+        values = (_Value(*value) for value in enumerate(_whole_file(file), 1))
+        yield from _records(values, objects, None)
+    else:
+        yield from parse_lines(read_raw_lines(file), objects)
+    objects.require_columns(file.name)
 
 
-def json_rows(source: Source, objects: JsonObjects, encoding: str) -> Rows:
-    """The caller judges by `objects.keys` whether the file has the columns that it needs."""
-    given_id = None
-    for entry in _entries(source, encoding):
-        if isinstance(entry, RawLine):
-            parse = partial(_records, entry, objects, given_id)
-            if not objects.has_columns:
-                parse()  # for its keys
-            yield Unparsed(entry.number, entry.data, f"json {given_id!r}", parse)
-        elif isinstance(entry, Drop):
-            yield entry
-        elif (action := _bulk_action(entry.value)) is not None:
-            given_id = cell_text(action["_id"]) if "_id" in action else None
-            continue
-        else:
-            yield objects.record(*entry, given_id)
-        given_id = None
+def parse_lines(
+    lines: Iterable[RawLine | Drop], objects: JsonObjects, action: dict[str, Any] | None = None
+) -> Records:
+    """`action` is that of the line before `lines`, in a bulk file. It gives the first one's id."""
+    values = (v for line in lines for v in ([line] if isinstance(line, Drop) else _values(line)))
+    return _records(values, objects, action)
 
 
-def _entries(source: Source, encoding: str) -> Iterator[_Value | Drop | RawLine]:
-    """A line stays raw if it says nothing about the next."""
-    if is_one_value(source, encoding):
-        yield from (_Value(*value) for value in enumerate(_whole_file(source, encoding), 1))
-        return
-    for line in read_raw_lines(source, encoding):
-        if isinstance(line, Drop) or (line.ended and ROW_START.match(line.data)):
-            yield line
-        else:
-            yield from _values(line)
+def action_after(
+    lines: Sequence[RawLine | Drop], action: dict[str, Any] | None
+) -> dict[str, Any] | None:
+    """The `action` for the lines that follow these, given the one for these."""
+    for line in reversed(lines):
+        if isinstance(line, Drop):
+            return None
+        if values := _values(line):
+            return _bulk_action(values[-1].value) if isinstance(values[-1], _Value) else None
+    return action
 
 
-def _records(line: RawLine, objects: JsonObjects, given_id: str | None) -> list[Record | Drop]:
-    return [v if isinstance(v, Drop) else objects.record(*v, given_id) for v in _values(line)]
+def _records(
+    values: Iterable[_Value | Drop], objects: JsonObjects, action: dict[str, Any] | None
+) -> Records:
+    for value in values:
+        given_id = cell_text(action["_id"]) if action and "_id" in action else None
+        if isinstance(value, Drop):
+            action = None
+            yield value
+        elif (action := _bulk_action(value.value)) is None:
+            yield objects.record(*value, given_id)
 
 
 def _values(line: RawLine) -> Sequence[_Value | Drop]:
@@ -112,14 +101,14 @@ def _one_value(filled: Sequence[str]) -> bool:
     return start.startswith('[{"') or (filled[0] == "{" and start.startswith('{"'))
 
 
-def _whole_file(source: Source, encoding: str) -> Iterator[Any]:
-    text, at = read_text(source, encoding), 0
+def _whole_file(file: InputFile) -> Iterator[Any]:
+    text, at = whole_text(file), 0
     try:
         while start := _NOT_SPACE.search(text, at):
             value, at = exact_json.DECODER.raw_decode(text, start.start())
             yield from value if isinstance(value, list) else _items(value)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{source.name} is not valid JSON: {error}.") from None
+        raise InputError(f"{file.name} is not valid JSON: {error}.") from None
 
 
 def _items(value: Any) -> list[Any]:

@@ -18,7 +18,7 @@ class JsonObjects:
     """The objects of one file. They need not all have the same keys, so it gathers theirs."""
 
     def __init__(self, columns: Columns) -> None:
-        self.keys: dict[str, None] = {}
+        self._keys: dict[str, None] = {}
         self._columns = columns
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._sufficed, self._absent = False, set(columns.absent([]))
@@ -27,6 +27,11 @@ class JsonObjects:
     def has_columns(self) -> bool:
         """Whether the objects so far have had all the keys that the file must have."""
         return self._sufficed and not self._absent
+
+    def require_columns(self, file: str) -> None:
+        """Stop if no object of the file had the keys that it must have."""
+        if self._keys:
+            self._columns.require(list(self._keys), file)
 
     def record(self, row: int, value: Any, given_id: str | None) -> Record | Drop:
         """`given_id` is from the line before, in a bulk file."""
@@ -53,8 +58,8 @@ class JsonObjects:
             if len(self._layouts) > _KNOWN_SHAPES:
                 self._layouts.clear()
             layout = self._layouts[keys] = self._columns.find(keys)
-            if not self.has_columns and len(self.keys) < 100 * _KNOWN_SHAPES:
-                self.keys.update(dict.fromkeys(keys))
+            if not self.has_columns and len(self._keys) < 100 * _KNOWN_SHAPES:
+                self._keys.update(dict.fromkeys(keys))
                 self._sufficed |= self._columns.suffices(layout)
                 self._absent &= set(self._columns.absent(keys))
         return self._layouts[keys]

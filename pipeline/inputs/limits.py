@@ -6,6 +6,7 @@ LINE = 64 * MIB  # characters in a line, and bytes in a page or an archive's rec
 DOCUMENT = 16 * MIB  # bytes of title and text
 QUERY = 2048  # characters
 NESTING = 64  # levels of JSON
+CELLS = 10**8  # in a sheet's rectangle
 COUNT = 10**9  # in one row of a log
 
 # Text seldom packs better than 20 to 1; gzip cannot pass about 1,000 to 1.

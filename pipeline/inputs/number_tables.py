@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from tarazu.pipeline.inputs.cells import ascii_digits
 from tarazu.pipeline.inputs.columns import Columns
+from tarazu.pipeline.inputs.input_file import InputFile, open_input
 from tarazu.pipeline.inputs.records import Records
 from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
@@ -24,18 +25,18 @@ class _FixedColumns(Columns):
         return InputError(f"{file} needs a column {self.essential[0]}. Columns found: {found}.")
 
 
-def table_format(source: Source) -> str | None:
-    by_name = (TABLE_SUFFIXES | {".json": "json"}).get(source.suffix)
-    return binary_table_format(source) or by_name
+def table_format(file: InputFile) -> str | None:
+    by_name = (TABLE_SUFFIXES | {".json": "json"}).get(file.suffix)
+    return binary_table_format(file) or by_name
 
 
 def read_small_table(path: Path, columns: Mapping[str, Sequence[str]]) -> Records:
     """The rows of a table, by role. `columns` gives each role's names; the first is required."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    source = Source.of(path)
     wanted = _FixedColumns("", columns, {}, [next(iter(columns))])
-    return read_rows(source, table_format(source) or "csv", wanted)
+    with open_input(Source.of(path)) as file:
+        yield from read_rows(file, table_format(file) or "csv", wanted)
 
 
 def decimal_number(text: str) -> float:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,48 +10,49 @@ import pyarrow.parquet as pq
 
 from tarazu.pipeline.inputs.cells import cell_text
 from tarazu.pipeline.inputs.columns import Columns
-from tarazu.pipeline.inputs.lines import bad_bytes, undecoded
+from tarazu.pipeline.inputs.compression import refuse_expansion
+from tarazu.pipeline.inputs.encoding import undecoded
+from tarazu.pipeline.inputs.input_file import InputFile
+from tarazu.pipeline.inputs.lines import bad_bytes
 from tarazu.pipeline.inputs.records import Drop, Record, Records
-from tarazu.pipeline.inputs.sources import Source
-from tarazu.pipeline.inputs.streams import is_compressed, open_bytes, refuse_expansion
-from tarazu.pipeline.inputs.utf8 import is_utf8
 from tarazu.pipeline.messages.errors import InputError
 
 _BATCH_ROWS, _BATCH_BYTES = 1024, 32 << 20
 
 
 @contextmanager
-def open_parquet(source: Source, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
+def open_parquet(file: InputFile, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
     """The columns in `coded` are read as dictionaries."""
-    with open_bytes(source) as stream:
-        where = pa.BufferReader(stream.read()) if is_compressed(source) else source.path
+    where = pa.BufferReader(file.stream().read()) if file.compressed else file.source.path
     try:
         options = {"read_dictionary": coded, "buffer_size": 1 << 20, "pre_buffer": False}
-        with pq.ParquetFile(where, **options) as file:
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            refuse_expansion(source, sum(group.total_byte_size for group in groups))
-            yield file
+        with pq.ParquetFile(where, **options) as parquet:
+            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+            refuse_expansion(file.source, sum(group.total_byte_size for group in groups))
+            yield parquet
     except (pa.ArrowException, OSError, UnicodeError) as error:
         if getattr(error, "errno", None):  # the disk's fault, not the file's
             raise
         reason = str(error).strip().splitlines()[0].rstrip(".")
-        raise InputError(f"{source.name} is not a readable Parquet file: {reason}.") from None
+        raise InputError(f"{file.name} is not a readable Parquet file: {reason}.") from None
 
 
 def read_batches(
-    source: Source, columns: Columns, groups: Sequence[int] | None = None
+    file: InputFile, columns: Columns, groups: Sequence[int] | None = None
 ) -> Iterator[tuple[pa.Table, list[Drop]]]:
     """Tables with a `row` column and a text column for each role, and the rows left out."""
-    with open_parquet(source) as file:
-        names = file.schema_arrow.names
-        layout = columns.require(names, source.name)
+    with open_parquet(file) as parquet:
+        names = parquet.schema_arrow.names
+        layout = columns.require(names, file.name)
         wanted = sorted({names[at] for positions in layout.values() for at in positions})
-        row = 1 + sum(file.metadata.row_group(at).num_rows for at in range(min(groups or [0])))
+        row = 1 + sum(parquet.metadata.row_group(at).num_rows for at in range(min(groups or [0])))
         decoded = 0
-        for batch in _batches(source, file, groups or range(file.num_row_groups), wanted):
+        for batch in _batches(file, parquet, groups or range(parquet.num_row_groups), wanted):
             bad: set[int] = set()
             texts = {name: _as_text(batch[name], bad) for name in wanted}
-            refuse_expansion(source, decoded := decoded + sum(t.nbytes for t in texts.values()))
+            refuse_expansion(
+                file.source, decoded := decoded + sum(t.nbytes for t in texts.values())
+            )
             roles = {role: _joined([texts[names[i]] for i in at]) for role, at in layout.items()}
             table = pa.table({"row": pa.arange(row, row + len(batch)), **roles})
             if bad:
@@ -60,38 +61,38 @@ def read_batches(
             row += len(batch)
 
 
-def read_parquet(source: Source, columns: Columns) -> Records:
-    for table, drops in read_batches(source, columns):
+def read_parquet(file: InputFile, columns: Columns) -> Records:
+    for table, drops in read_batches(file, columns):
         yield from drops
         for fields in table.to_pylist():
             yield Record(fields.pop("row"), fields)
 
 
 def _batches(
-    source: Source, file: pq.ParquetFile, groups: Sequence[int], wanted: list[str]
+    file: InputFile, parquet: pq.ParquetFile, groups: Sequence[int], wanted: list[str]
 ) -> Iterator[pa.RecordBatch]:
     """Batches with few rows where rows are large."""
-    widths = _row_bytes(source, file, groups, wanted)
+    widths = _row_bytes(file, parquet, groups, wanted)
     for size, run in itertools.groupby(
         groups, lambda at: min(_BATCH_ROWS, 1 + _BATCH_BYTES // max(1, widths[at]))
     ):
-        yield from file.iter_batches(size, list(run), wanted, use_threads=False)
+        yield from parquet.iter_batches(size, list(run), wanted, use_threads=False)
 
 
 def _row_bytes(
-    source: Source, file: pq.ParquetFile, groups: Sequence[int], wanted: list[str]
+    file: InputFile, parquet: pq.ParquetFile, groups: Sequence[int], wanted: list[str]
 ) -> dict[int, int]:
     """By row group. The metadata counts a value just once if a dictionary repeats it."""
     widths, probes = {}, []
     for at in groups:
-        group = file.metadata.row_group(at)
+        group = parquet.metadata.row_group(at)
         widths[at] = group.total_byte_size // max(1, group.num_rows)
         for chunk in map(group.column, range(group.num_columns)):
             large = chunk.total_uncompressed_size * _BATCH_ROWS > _BATCH_BYTES
             if large and chunk.path_in_schema in wanted and _is_mostly_dictionary(chunk):
                 probes.append((at, chunk.path_in_schema))
     if probes:
-        with open_parquet(source, sorted({name for _, name in probes})) as coded:
+        with open_parquet(file, sorted({name for _, name in probes})) as coded:
             for at, name in probes:
                 first = next(coded.iter_batches(1, [at], [name]))[0]
                 if pa.types.is_dictionary(first.type):
@@ -122,7 +123,8 @@ def _as_text(column: pa.Array, bad: set[int]) -> pa.Array:
         return column.cast(pa.string()).fill_null("")
     if "string" in str(kind) and not pa.types.is_nested(kind):
         column = column.cast(pa.string())
-        if is_utf8(column):
+        with suppress(pa.ArrowInvalid):
+            column.validate(full=True)
             return column.fill_null("") if column.null_count else column
         column = column.view(pa.binary())
     texts = [cell_text(value) for value in column.to_pylist()]

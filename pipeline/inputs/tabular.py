@@ -1,15 +1,12 @@
 """The formats that can hold any table: logs and documents both come in them."""
 
-from collections.abc import Callable
-
 from tarazu.pipeline.inputs.columns import Columns
 from tarazu.pipeline.inputs.delimited import read_delimited
 from tarazu.pipeline.inputs.excel import read_excel
+from tarazu.pipeline.inputs.input_file import InputFile
 from tarazu.pipeline.inputs.json_lines import read_json
 from tarazu.pipeline.inputs.parquet import read_parquet
-from tarazu.pipeline.inputs.records import Records, parsed
-from tarazu.pipeline.inputs.sources import Source
-from tarazu.pipeline.inputs.streams import head
+from tarazu.pipeline.inputs.records import Records
 from tarazu.pipeline.messages.errors import InputError
 
 TABLE_SUFFIXES = {
@@ -19,29 +16,24 @@ TABLE_SUFFIXES = {
     ".ndjson": "json",
     ".parquet": "parquet",
     ".xlsx": "excel",
+    ".xls": "excel",
+    ".ods": "excel",
 }
 
 
-def binary_table_format(source: Source) -> str | None:
+def binary_table_format(file: InputFile) -> str | None:
     """`parquet` or `excel`, if the file's first bytes say so."""
-    start = head(source, 4096)
-    if start.startswith(b"\xd0\xcf\x11\xe0") and source.suffix in (".xls", ".xlsx"):
-        raise InputError(f"{source.name} is an old or locked workbook. Save it as .xlsx or CSV.")
+    start, named_workbook = file.start[:4096], TABLE_SUFFIXES.get(file.suffix) == "excel"
     if start[257:262] == b"ustar":
-        raise InputError(f"{source.name} is a tar archive. Unpack it, and give the folder.")
+        raise InputError(f"{file.name} is a tar archive. Unpack it, and give the folder.")
     if start.startswith(b"PAR1"):
         return "parquet"
-    zipped = start.startswith(b"PK\x03\x04")
-    return "excel" if zipped and (b"xl/" in start or source.suffix == ".xlsx") else None
+    if start.startswith(b"PK\x03\x04") and (b"xl/" in start or b".spreadsheet" in start):
+        return "excel"
+    return "excel" if named_workbook and start.startswith((b"PK", b"\xd0\xcf\x11\xe0")) else None
 
 
-def read_rows(
-    source: Source, format: str, columns: Columns, encoding: str = "", *, prose: bool = False
-) -> Records:
-    readers: dict[str, Callable[[], Records]] = {
-        "parquet": lambda: read_parquet(source, columns),
-        "excel": lambda: read_excel(source, columns),
-        "json": lambda: parsed(read_json(source, columns, encoding)),
-        "csv": lambda: read_delimited(source, columns, encoding, prose=prose),
-    }
-    return readers[format]()
+def read_rows(file: InputFile, format: str, columns: Columns, *, prose: bool = False) -> Records:
+    if format == "csv":
+        return read_delimited(file, columns, prose=prose)
+    return {"parquet": read_parquet, "excel": read_excel, "json": read_json}[format](file, columns)

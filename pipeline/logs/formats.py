@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from tarazu.pipeline.inputs.columns import Columns
 from tarazu.pipeline.inputs.delimited import apparent_header, find_header
+from tarazu.pipeline.inputs.input_file import InputFile
 from tarazu.pipeline.inputs.json_lines import looks_like_json
-from tarazu.pipeline.inputs.lines import Line, first_lines, read_lines
+from tarazu.pipeline.inputs.lines import Line, read_lines
 from tarazu.pipeline.inputs.records import Drop, Record, Records
-from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
 from tarazu.pipeline.logs import access, solr
 from tarazu.pipeline.logs.requests import NOT_A_SEARCH, parameter, request_query
@@ -65,15 +65,15 @@ def log_columns(settings: LogSettings) -> Columns:
     return Columns("log", usual, named, essential=("query", "request", "parameters"))
 
 
-def detect_format(source: Source, settings: LogSettings) -> str:
-    if not settings.format and (binary := binary_table_format(source)):
+def detect_format(file: InputFile, settings: LogSettings) -> str:
+    if not settings.format and (binary := binary_table_format(file)):
         return binary
-    if not settings.format and source.suffix == ".zip":
-        raise InputError(f"{source.name} is an archive. Unpack it, or use gzip for each file.")
+    if not settings.format and file.suffix == ".zip":
+        raise InputError(f"{file.name} is an archive. Unpack it, or use gzip for each file.")
     if settings.format in ("parquet", "excel"):
         return settings.format
-    if (lines := first_lines(source, settings.encoding)) is None:
-        return settings.format or TABLE_SUFFIXES.get(source.suffix, "binary")
+    if (lines := file.first_lines) is None:
+        return settings.format or TABLE_SUFFIXES.get(file.suffix, "binary")
     filled = [line for line in lines[:200] if line.strip()]
 
     def share(pattern: re.Pattern[str]) -> float:
@@ -92,24 +92,24 @@ def detect_format(source: Source, settings: LogSettings) -> str:
     header = find_header(lines, log_columns(settings))
     if header and (len(header.names) > 1 or lines[header.line - 1] == filled[0]):
         return "csv"
-    tabular = apparent_header(filled) or (header and source.suffix in TABLE_SUFFIXES)
+    tabular = apparent_header(filled) or (header and file.suffix in TABLE_SUFFIXES)
     if tabular or settings.query_column:
         return "csv"
     # Anything at all passes as a list of queries, so first rule out what merely is not known.
     return "counted" if share(_COUNTED) > 0.9 else "unknown" if share(_LOG_LIKE) > 0.5 else "lines"
 
 
-def read_records(source: Source, format: str, settings: LogSettings) -> Records:
+def read_records(file: InputFile, format: str, settings: LogSettings) -> Records:
     if format == "binary":
         yield Drop(1, "not a query log: the file is not text", unreadable=False)
     elif parse := _LINE_FORMATS.get(format):
-        for line in read_lines(source, settings.encoding):
+        for line in read_lines(file):
             if isinstance(line, Drop):
                 yield line
             elif text := line.text.strip("\x00").strip():
                 yield parse(line._replace(text=text), settings)
     else:
-        for record in read_rows(source, format, log_columns(settings), settings.encoding):
+        for record in read_rows(file, format, log_columns(settings)):
             yield record if isinstance(record, Drop) else _with_query(record, settings)
 
 

@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from tarazu.pipeline.inputs import limits
 from tarazu.pipeline.inputs.cells import ascii_digits, whole_number
+from tarazu.pipeline.inputs.compression import (
+    CutShortError,
+)
+from tarazu.pipeline.inputs.input_file import InputFile
 from tarazu.pipeline.inputs.records import Drop, Record
 from tarazu.pipeline.inputs.rejected import DROPS, drops_table
-from tarazu.pipeline.inputs.sources import Source
-from tarazu.pipeline.inputs.streams import CutShortError
 from tarazu.pipeline.inputs.times import TIME, parse_times
 from tarazu.pipeline.logs.formats import read_records
 from tarazu.pipeline.logs.searches import client_of, not_a_search
@@ -40,11 +42,11 @@ _Search = tuple[int, str | None, str, int, int, bool]
 
 
 def parse_log(
-    source: Source, format: str, settings: LogSettings, secret: bytes
+    file: InputFile, format: str, settings: LogSettings, secret: bytes
 ) -> tuple[pa.Table, pa.Table]:
     """The searches have the columns of `_RAW`, with `time` as an instant or null."""
     searches, drops = [_RAW.empty_table()], [DROPS.empty_table()]
-    rows = _rows(source, format, settings, secret)
+    rows = _rows(file, format, settings, secret)
     while batch := list(itertools.islice(rows, _BATCH)):
         drops.append(drops_table([row for row in batch if isinstance(row, Drop)]))
         if kept := [row for row in batch if not isinstance(row, Drop)]:
@@ -53,7 +55,7 @@ def parse_log(
     if table["time"].null_count == len(table):
         return with_columns(table, time=pa.nulls(len(table), TIME)), pa.concat_tables(drops)
     texts = table["time"].fill_null("").combine_chunks()
-    times = parse_times(texts, settings.timezone, settings.date_order, source.name, "log")
+    times = parse_times(texts, settings.timezone, settings.date_order, file.name, "log")
     bad = pc.is_null(times.instants)
     untimed = [table["row"], times.reasons, pa.repeat(True, len(table))]
     drops.append(pa.table(untimed, schema=DROPS).filter(bad))
@@ -61,7 +63,7 @@ def parse_log(
 
 
 def _rows(
-    source: Source, format: str, settings: LogSettings, secret: bytes
+    file: InputFile, format: str, settings: LogSettings, secret: bytes
 ) -> Iterator[_Search | Drop]:
     @lru_cache(maxsize=1 << 16)
     def pseudonym(client: str) -> int:
@@ -70,13 +72,13 @@ def _rows(
 
     row = total = 0
     try:
-        for record in read_records(source, format, settings):
+        for record in read_records(file, format, settings):
             row = record.row
             if isinstance(record, Drop):
                 yield record
             elif drop := not_a_search(record, settings):
                 yield drop
-            elif isinstance(count := _count(record, source), Drop):
+            elif isinstance(count := _count(record, file), Drop):
                 yield count
             elif count == total > 1 and record.fields["query"].strip().lower() in _TOTALS:
                 yield Drop(row, "the total of the rows above", unreadable=False)
@@ -91,13 +93,13 @@ def _rows(
         yield Drop(row + 1, "the compressed file is cut short here")
 
 
-def _count(record: Record, source: Source) -> int | Drop:
+def _count(record: Record, file: InputFile) -> int | Drop:
     if (text := record.fields.get("count")) is None:
         return 1
     count = whole_number(text)
     if count is None and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", ascii_digits(text)):
         raise InputError(
-            f"{source.name}, row {record.row}: the count {text.strip()} could have a decimal "
+            f"{file.name}, row {record.row}: the count {text.strip()} could have a decimal "
             "point or a thousands separator. Save the counts as plain whole numbers."
         )
     if count is None or count > limits.COUNT:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -10,6 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.inputs.input_file import open_input
 from tarazu.pipeline.inputs.rejected import (
     all_rejected,
     commonest_reason,
@@ -33,6 +35,7 @@ from tarazu.pipeline.storage.tables import read_table, with_columns, write_table
 class _File:
     source: Source
     format: str
+    guessed_encoding: str | None
     searches: pa.Table
     drops: pa.Table
 
@@ -43,8 +46,8 @@ class _File:
 
 def read_log(
     sources: Sequence[Source], settings: LogSettings, cache: Cache, executor: Executor
-) -> tuple[pa.Table, pa.Table]:
-    """The searches, with their `source`, and the rejected rows."""
+) -> tuple[pa.Table, pa.Table, dict[str, int]]:
+    """The searches with their `source`, the rejected rows, and the files by guessed encoding."""
     # Addresses are too few to hide behind a plain hash, so the cache hashes them with a secret.
     key = cache.entry("secret", _write_secret)
     secret = bytes.fromhex(json.loads((key / "secret").read_bytes()))
@@ -67,15 +70,17 @@ def read_log(
     table, lost = pa.concat_tables(searches), all_rejected(dropped)
     if not len(table):
         raise no_usable_row(sources[0].name if len(sources) == 1 else "The log", lost)
-    return table, lost
+    return table, lost, dict(Counter(filter(None, (file.guessed_encoding for file in files))))
 
 
 def no_usable_row(name: str, dropped: pa.Table) -> InputError:
     if not len(dropped):
         return InputError(f"{name} has no rows.")
     reason = commonest_reason(dropped)
-    hint = " Name the query's URL parameter with log.query_parameter." * (NOT_A_SEARCH in reason)
-    return InputError(f"{name} has no usable row. Most often: {reason}.{hint}")
+    message = f"{name} has no usable row. Most often: {reason}."
+    if NOT_A_SEARCH in reason:
+        message += " Name the query's URL parameter with log.query_parameter."
+    return InputError(message)
 
 
 def _write_secret(folder: Path) -> None:
@@ -85,20 +90,21 @@ def _write_secret(folder: Path) -> None:
 
 def _parse(settings: LogSettings, secret: bytes, cache: Cache, source: Source) -> Path:
     def write(folder: Path) -> None:
-        with source.unchanged():
-            format = detect_format(source, settings)
-            searches, drops = parse_log(source, format, settings, secret)
+        with open_input(source, settings.encoding) as file:
+            format = detect_format(file, settings)
+            searches, drops = parse_log(file, format, settings, secret)
         write_table(searches, folder / "searches.parquet")
         write_table(drops, folder / "drops.parquet")
-        write_json(folder / "format", format)
+        write_json(folder / "about", [format, file.guessed_encoding])
 
     reading = asdict(replace(settings, max_unreadable=0, held_out_day=""))
     return cache.entry([source.digest, reading, secret.hex()], write)
 
 
 def _load(source: Source, entry: Path) -> _File:
+    format, encoding = json.loads((entry / "about").read_bytes())
     tables = (read_table(entry / name) for name in ("searches.parquet", "drops.parquet"))
-    return _File(source, json.loads((entry / "format").read_bytes()), *tables)
+    return _File(source, format, encoding, *tables)
 
 
 def _rows_to_skip(files: list[_File]) -> list[tuple[int, str]]:

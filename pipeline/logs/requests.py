@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote_to_bytes
 
-from tarazu.pipeline.inputs.encoding import narrow_encoding
+from tarazu.pipeline.inputs.encoding import MARK_BAD_BYTES, UTF8, detect_encoding, undecoded
 from tarazu.pipeline.settings.inputs import LogSettings
 
 NOT_A_SEARCH = "not a search"
@@ -45,8 +45,8 @@ def _unescape(value: str) -> str:
         return value
     value = _SERVER_ESCAPE.sub(lambda found: found[2] or f"%{found[1]}", value)
     data = unquote_to_bytes(value.encode(errors="surrogateescape"))
-    # Old pages in windows-1256 send their forms in it.
-    legacy = narrow_encoding(data) == "cp1256"
-    text = data.decode("cp1256" if legacy else "utf-8", "tarazu.mark")
+    text = data.decode(UTF8, MARK_BAD_BYTES)
+    if undecoded(text) and detect_encoding(data) == "cp1256":  # as old Persian pages send forms
+        text = data.decode("cp1256")
     text = _SCRIPT_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "tarazu.mark")
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", MARK_BAD_BYTES)

@@ -5,7 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from tarazu.pipeline.inputs import limits
-from tarazu.pipeline.inputs.lines import bad_bytes, undecoded
+from tarazu.pipeline.inputs.encoding import undecoded
+from tarazu.pipeline.inputs.lines import bad_bytes
 from tarazu.pipeline.inputs.records import Drop, Record
 from tarazu.pipeline.settings.inputs import LogSettings
 

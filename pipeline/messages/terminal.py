@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from tabulate import tabulate
+
 # Control codes, line separators, direction overrides, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
@@ -15,18 +17,11 @@ def printable(text: str) -> str:
 
 def inert(text: str) -> str:
     """`text` as a CSV cell that no spreadsheet takes for a formula."""
-    return "'" * bool(_FORMULA.match(text)) + printable(text)
+    return f"'{printable(text)}" if _FORMULA.match(text) else printable(text)
 
 
 def text_table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     """Rows in aligned columns: the first `left` of them to the left, the rest to the right."""
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = (
-        "  ".join(
-            cell.ljust(width) if at < left else cell.rjust(width)
-            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        for row in cells
-    )
-    return "\n".join(line.rstrip() for line in lines)
+    alignment = ["left" if at < left else "right" for at in range(len(cells[0]))]
+    return str(tabulate(cells, tablefmt="plain", colalign=alignment, disable_numparse=True))

@@ -23,7 +23,7 @@ def index_layout(source: Source) -> dict[str, int]:
     `resized` is 1 for an index that was made from another, and so is `shrunk` after a shrink.
     """
     try:
-        found = list(_leaves(json.loads(read_text(source))))
+        found = list(_leaves(json.loads(read_text(source.path))))
         values = {
             name: {int(value) for key, value in found if key.split(".")[-1] in keys}
             for name, keys in (

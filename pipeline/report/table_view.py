@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tarazu.pipeline.documents.kept import blocks_of
+from tarazu.pipeline.documents.kept import document_parts
 from tarazu.pipeline.documents.texts import PLACES, TEXTS
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted
@@ -66,8 +66,8 @@ def _rows(path: Path) -> Iterator[list[Any]]:
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:
     if _is_catalog(path):
         places = read_table(path.with_name(PLACES))
-        for block in blocks_of(read_table(path), places, path.with_name(TEXTS)):
-            yield from block.read().to_batches(_BATCH)
+        for texts in document_parts(read_table(path), places, path.with_name(TEXTS)):
+            yield from texts.read().to_batches(_BATCH)
     else:
         for part in parts_of(path):
             yield from pq.ParquetFile(part).iter_batches(_BATCH)

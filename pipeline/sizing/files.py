@@ -14,7 +14,6 @@ from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.inputs.number_tables import decimal_number, read_small_table
 from tarazu.pipeline.inputs.records import Drop
 from tarazu.pipeline.inputs.rejected import REJECTED
-from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.messages.errors import InputError
 
 _TIMING_COLUMNS = {
@@ -45,7 +44,7 @@ NO_TIMINGS = Timings(np.zeros(0), np.zeros(0), 0, REJECTED.empty_table())
 def read_scenarios(path: Path) -> list[Scenario]:
     """A file of bare inputs, of `{"model", "inputs"}`, or of a list of those."""
     try:
-        content = json.loads(read_text(Source.of(path)), object_pairs_hook=_each_key_once)
+        content = json.loads(read_text(path), object_pairs_hook=_each_key_once)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a valid JSON scenario: {error}.") from None
     scenarios = []

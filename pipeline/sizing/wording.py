@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.messages.terminal import text_table
 from tarazu.pipeline.sizing.answers import Answer
 
 _PAGES_SHOWN = 10
@@ -97,9 +98,7 @@ def _policy(answer: Answer) -> str:
 
 
 def _table(rows: Sequence[Sequence[object]]) -> str:
-    cells = [[_figure(value) for value in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return text_table([list(map(_figure, row)) for row in rows], left=len(rows[0]))
 
 
 def _figure(value: object) -> str:

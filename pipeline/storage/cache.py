@@ -27,10 +27,11 @@ class Cache:
                 write_json(temporary / _SEAL, folder_digests(temporary))
         return path
 
-    def entries(self) -> list[Path]:
-        """Every entry that is whole."""
-        read_ahead(list(self.folder.glob("[!.]*/*")))
-        return [path for path in sorted(self.folder.glob("[!.]*")) if _whole(path)]
+    def entries(self, having: str = "*") -> list[Path]:
+        """Every undamaged entry that has a file which matches `having`."""
+        paths = sorted({file.parent for file in self.folder.glob(f"[!.]*/{having}")})
+        read_ahead([file for path in paths for file in path.iterdir()])
+        return list(filter(_whole, paths))
 
     def keep_only(self, used: Iterable[Path]) -> None:
         for path in set(self.folder.glob("*")) - set(used):

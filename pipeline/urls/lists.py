@@ -3,7 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from tarazu.pipeline.inputs.columns import plain_name
-from tarazu.pipeline.inputs.lines import bad_bytes, read_lines, undecoded
+from tarazu.pipeline.inputs.encoding import undecoded
+from tarazu.pipeline.inputs.input_file import InputFile, open_input
+from tarazu.pipeline.inputs.lines import (
+    bad_bytes,
+    read_lines,
+)
 from tarazu.pipeline.inputs.number_tables import read_small_table, table_format
 from tarazu.pipeline.inputs.records import Drop, Record, Records
 from tarazu.pipeline.inputs.sources import Source
@@ -27,21 +32,23 @@ def usable_urls(sources: Iterable[Source], rejected: list[tuple[str, int, str]])
 
 
 def _records(source: Source) -> Records:
-    format = table_format(source)
-    if format is None or (format == "csv" and _is_bare_list(source)):
-        return _lines(source)
-    return read_small_table(source.path, {"url": URL_COLUMN})
+    with open_input(source) as file:
+        format = table_format(file)
+        if format is None or (format == "csv" and _is_bare_list(file)):
+            yield from _lines(file)
+        else:
+            yield from read_small_table(source.path, {"url": URL_COLUMN})
 
 
-def _is_bare_list(source: Source) -> bool:
+def _is_bare_list(file: InputFile) -> bool:
     """Whether a file that is named as CSV starts with a URL where its header would be."""
-    texts = (line.fields["url"].strip() for line in _lines(source) if isinstance(line, Record))
+    texts = (line.fields["url"].strip() for line in _lines(file) if isinstance(line, Record))
     first = next(filter(None, texts), None)
     return first is None or why_unusable(first) is None
 
 
-def _lines(source: Source) -> Records:
-    for line in read_lines(source):
+def _lines(file: InputFile) -> Records:
+    for line in read_lines(file):
         if isinstance(line, Drop):
             yield line
         elif undecoded(line.text):

@@ -27,12 +27,14 @@ def documents(stage: Documents, out: Path) -> StageStats:
     write_table(read.places, out / PLACES)
     write_table(read.rejected, out / REJECTED)
     if read.index_file:
-        (out / "index.json").write_text(read_text(read.index_file), encoding="utf-8")
+        (out / "index.json").write_text(read_text(read.index_file.path), encoding="utf-8")
     facts = {
         "dump": catalog["routing"].null_count < len(catalog),
         "column_shards": column_shards(catalog["shard"]),
         "index_layout": index_layout(read.index_file) if read.index_file else {},
     }
+    if read.encodings:
+        facts["encodings"] = read.encodings
     return StageStats(len(catalog) + len(read.rejected), len(catalog), facts)
 
 

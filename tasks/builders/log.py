@@ -13,13 +13,19 @@ from tarazu.tasks.store.outputs import StageStats
 
 def clean_log(stage: CleanLog, out: Path) -> StageStats:
     settings = stage.settings.log
-    searches, unread = read_log(
+    searches, unread, encodings = read_log(
         stage.context.sources("log"), settings, stage.cache(), stage.executor
     )
     log, dropped, days = clean.clean_log(searches, settings)
     write_table(log, out / "clean_log.parquet")
     write_table(all_rejected([unread, dropped]), out / REJECTED)
-    facts = {"held_out_day": days.held_out, "training_days": days.training, "parts": days.parts}
+    facts: dict[str, object] = {
+        "held_out_day": days.held_out,
+        "training_days": days.training,
+        "parts": days.parts,
+    }
+    if encodings:
+        facts["encodings"] = encodings
     facts["may_lack_counts"] = clean.may_lack_counts(log)
     return StageStats(len(searches) + len(unread), len(log), facts)
 

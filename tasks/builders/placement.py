@@ -5,7 +5,6 @@ from pathlib import Path
 from tarazu.pipeline.evaluation.held_out import HeldOut
 from tarazu.pipeline.evaluation.tables import evaluate
 from tarazu.pipeline.inputs.lines import read_text
-from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.logs.distinct import training_rows
 from tarazu.pipeline.placement.cluster import present_shards
 from tarazu.pipeline.placement.plan import make_plans
@@ -70,7 +69,7 @@ def _keep_index_file(stage: Placement, target: Path) -> None:
     path = Path(named).expanduser() if named else stage.upstream(Documents).path / "index.json"
     if path.exists():
         target.parent.mkdir()
-        target.write_text(read_text(Source.of(path)), encoding="utf-8")
+        target.write_text(read_text(path), encoding="utf-8")
 
 
 def _start(stage: Placement, cluster: dict[str, int]) -> Start | None:

@@ -10,7 +10,6 @@ from tarazu.pipeline.corpus.packs import PACKS, ROWS, Corpus
 from tarazu.pipeline.export.plan import Plan
 from tarazu.pipeline.export.targets import TARGETS
 from tarazu.pipeline.inputs.lines import read_text
-from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted, documents_on
 from tarazu.tasks.commands import export_cluster
@@ -101,6 +100,6 @@ def _saved_index(build: Build, index_file: str) -> Any:
         return None
     path = Path(index_file).expanduser() if index_file else build.checked(INDEX_FILE)
     try:
-        return json.loads(read_text(Source.of(path)))
+        return json.loads(read_text(path))
     except ValueError as error:
         raise InputError(f"{path} is not an index's definition in JSON: {error}.") from None

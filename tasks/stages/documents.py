@@ -9,9 +9,9 @@ from tarazu.tasks.stages.crawl import crawl_stages
 
 class Documents(Stage):
     name = "documents"
-    version = 2
+    version = 3
     uses = ("documents",)
-    libraries = ("resiliparse",)
+    libraries = ("chardet", "resiliparse")
     incidental = (REJECTED, "texts.parquet", "places.parquet")  # the catalog has their digests
 
     def requires(self) -> list[Stage]:

@@ -5,6 +5,8 @@ from tarazu.tasks.stage import Stage, source_digests
 
 class CleanLog(Stage):
     name = "clean-log"
+    version = 2
+    libraries = ("chardet",)
     uses = ("log",)
 
     def inputs(self) -> dict[str, str]:

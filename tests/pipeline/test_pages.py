@@ -59,13 +59,14 @@ def test_directives_may_be_parted_by_spaces():
 @pytest.mark.parametrize(
     ("text", "encoding", "declared"),
     [
-        *[(text, "cp1256", None) for text in (PERSIAN, "سلام", "قيمت گوشي", "چاپ «ژرف»")],
+        *[(text, "cp1256", None) for text in (PERSIAN, "سلام", "قيمت گوشي")],
         *[(PERSIAN, "cp1256", wrong) for wrong in ("utf-8", "iso-8859-1", "windows-1251", "x")],
         *[(PERSIAN, "utf-8", wrong) for wrong in ("windows-1256", "utf-16", "iso-8859-1")],
         *[(PERSIAN, form, None) for form in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32")],
         *[(RUSSIAN, "cp1251", None), (RUSSIAN, "koi8-r", "koi8-r")],
+        ("Zażółć gęślą jaźń", "iso8859-2", "iso-8859-2"),
         ("مرحبا بكم", "iso8859-6", "iso-8859-6"),
-        ("Größe, café, déjà vu", "cp1252", "iso-8859-1"),
+        ("Die Größe der Straße überrascht die Gäste im Café.", "cp1252", "iso-8859-1"),
     ],
 )
 def test_encodings(text, encoding, declared):

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from tenacity import Retrying, retry_if_result, wait_fixed
+
 from tarazu.pipeline.export.batches import OnProgress
 from tarazu.pipeline.export.opensearch.connection import TOO_LARGE, Connection, RefusedError
 from tarazu.pipeline.export.opensearch.definition import HIDES_VECTORS, Definition, Json
@@ -144,13 +146,17 @@ class Index:
         if not self.definition.copies_segments:
             return
         deadline = time.monotonic() + _REPLICA_WAIT_SECONDS
+        until_found = Retrying(
+            retry=retry_if_result(lambda docs: not all(doc.get("found") for doc in docs)),
+            stop=lambda _: time.monotonic() > deadline,
+            wait=wait_fixed(0.05),
+            retry_error_callback=lambda _: None,
+        )
         for replica in (copy for copy in self._shard_copies() if not copy["primary"]):
             its = [pair for pair in written if self.layout.shard_of(pair[1]) == replica["shard"]]
             there = {"preference": f"_only_nodes:{replica['node']}", "realtime": "false"}
-            while its and time.monotonic() < deadline:
-                if all(d.get("found") for d in self._mget(its, there | {"_source": "false"})):
-                    break
-                time.sleep(0.05)
+            if its:
+                until_found(self._mget, its, there | {"_source": "false"})
 
     def _mget(self, wanted: Sequence[tuple[str, str]], params: Mapping[str, str]) -> list[Json]:
         body = {"docs": [{"_id": doc_id, "routing": routing} for doc_id, routing in wanted]}

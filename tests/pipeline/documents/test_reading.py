@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,12 +14,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tarazu.pipeline.documents import joining
+from tarazu.pipeline.documents import json_batches, units
 from tarazu.pipeline.documents.formats import document_columns
 from tarazu.pipeline.documents.kept import write_kept
 from tarazu.pipeline.documents.read import read_documents
-from tarazu.pipeline.inputs import limits
-from tarazu.pipeline.inputs.json_slices import json_slices
+from tarazu.pipeline.inputs import exact_json, limits
+from tarazu.pipeline.inputs.input_file import open_input
 from tarazu.pipeline.inputs.parquet import read_batches
 from tarazu.pipeline.inputs.sources import Source, find_sources
 from tarazu.pipeline.messages.errors import InputError
@@ -271,10 +272,9 @@ def messy_json(seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_large_json_file_is_read_in_slices_and_as_if_whole(read, tmp_path, seed):
+def test_a_large_json_file_is_read_in_batches_and_as_if_whole(read, tmp_path, seed):
     path = tmp_path / "large.jsonl"
     path.write_bytes(messy_json(seed).encode())
-    assert len(json_slices(Source.of(path), "utf-8", 400)) > 10
     assert read(path, 100, max_unreadable=1) == read(path, 10**6, max_unreadable=1)
 
 
@@ -289,9 +289,9 @@ UNCUTTABLE = {
 @pytest.mark.parametrize("form", UNCUTTABLE)
 def test_workers_that_take_turns_in_a_file_read_as_one_does(read, form):
     files = {"a.html": PAGE, "large": UNCUTTABLE[form], "z.html": PAGE}
-    with mock.patch.object(joining, "_interleaved", wraps=joining._interleaved) as interleaved:
+    with mock.patch.object(units, "BlockWriter", wraps=units.BlockWriter) as writers:
         shared = read(files, 300, workers=3, max_unreadable=1)
-    assert interleaved.call_count == 1
+    assert writers.call_count > 3
     assert shared == read(files, 300, max_unreadable=1)
 
 
@@ -317,6 +317,75 @@ def test_a_parquet_dictionary_that_repeats_a_huge_value_is_refused_in_small_batc
     text = pa.DictionaryArray.from_arrays([0] + [1] * 5000, values)
     path = tmp_path / "bomb.parquet"
     pq.write_table(pa.table({"text": text}), path, compression="zstd", store_schema=False)
-    with pytest.raises(InputError, match="expands to more than 500 times"):
-        for rows, _ in read_batches(Source.of(path), document_columns(DocumentSettings())):
+    with (
+        pytest.raises(InputError, match="expands to more than 500 times"),
+        open_input(Source.of(path)) as file,
+    ):
+        for rows, _ in read_batches(file, document_columns(DocumentSettings())):
             assert rows.nbytes < 40 << 20
+
+
+UNIFORM = b'{"id": %d, "text": "tea \\u00e9", "date": "2024-03-01", "price": 1.5, "new": true}'
+ODD_LINES = [
+    b"",
+    b'{"id": "007", "text": "a", "date": "", "price": 1, "new": false}',
+    b'{"id": 1.0, "text": "a", "date": "", "price": 1, "new": false}',
+    b'{"id": 123456789012345678901, "text": "a", "date": "", "price": 1, "new": false}',
+    b'{"id": 900, "text": null, "date": "", "price": null, "new": false}',
+    b'{"id": 901, "text": "\xff", "date": "", "price": 1, "new": false}',
+    b'{"id": 902, "text": "\\udc00 \\ud800", "date": "", "price": 1, "new": false}',
+    b'{"id": 903, "text": "a", "text": "b", "date": ""}',
+    b'{"id": 904, "description": "a"}',
+    b'{"id": 905, "text": "a", "date": ""} {"id": 906, "text": "a", "date": ""}',
+    b'{"index": {"_id": "given"}}',
+    b'{"index": {"_id": "given"}}\n',
+    b"null",
+    b"{}",
+]
+
+
+@pytest.mark.parametrize("block", [100, 15_000, 10**6])
+def test_arrow_and_python_read_json_lines_alike(read, block):
+    uniform = [UNIFORM % at for at in range(10)]
+    files = {
+        f"{number}-{at}": b"\n".join([*uniform[:at], odd, *uniform[at:]]).replace(
+            b'"id": ', b'"id": %d' % (100 + 10 * number + at)
+        )
+        for number, odd in enumerate(ODD_LINES)
+        for at in (0, 3)
+    }
+    files |= {f"odd-{at}": b"\n".join([uniform[0], odd]) for at, odd in enumerate(ODD_LINES)}
+    settings = {"block": block, "max_unreadable": 1, "encoding": "utf-8"}
+    with_arrow = read(files, **settings)
+    with mock.patch.object(json_batches, "parse_uniform_lines", return_value=None):
+        assert read(files, **settings) == with_arrow
+
+
+def test_flat_json_lines_are_parsed_by_arrow(read):
+    with mock.patch.object(exact_json, "loads", wraps=exact_json.loads) as in_python:
+        documents, _ = read(b"\n".join(UNIFORM % at for at in range(50)), 10**6)
+    assert (len(documents), in_python.call_count) == (50, 2)  # the first line, and the last
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1251", "gbk", "shift-jis"])
+def test_a_table_in_another_encoding(read, encoding):
+    text = {
+        "cp1252": "Die Größe der Straße überrascht die Gäste für längere Zeit.",
+        "cp1251": "Сегодня хорошая погода, и мы гуляем в парке.",
+        "gbk": "今天的天气很好，我们去公园散步，然后在图书馆里读书。",
+        "shift-jis": "今日は天気がよいので、公園を散歩してから図書館で本を読みます。",
+    }[encoding]
+    documents, _ = read(f"id\ttext\n1\t{text}\n".encode(encoding))
+    assert documents[0]["text"] == text
+
+
+def test_a_workbook_in_ods(read):
+    ods = saved(lambda file: FRAME.to_excel(file, index=False, engine="odf"))
+    assert read({"a.ods": ods}) == read(FORMS["excel"])
+
+
+def test_a_sheet_with_a_stray_cell_far_away_is_refused(read):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"], workbook.active["XFD100000"] = "text", "stray"
+    with pytest.raises(InputError, match="reaches cell XFD100000"):
+        read(saved(workbook.save))

@@ -20,6 +20,8 @@ def read(tmp_path):
         else:
             path = content
         cache = Cache(tmp_path / "cache")
-        return read_log(find_sources(str(path)), LogSettings(**settings), cache, LocalExecutor(1))
+        return read_log(find_sources(str(path)), LogSettings(**settings), cache, LocalExecutor(1))[
+            :2
+        ]
 
     return read

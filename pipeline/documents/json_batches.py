@@ -1,0 +1,50 @@
+"""Documents in JSON Lines, in batches that Arrow parses where it can."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from tarazu.pipeline.documents.items import Deferred, Items, Parsed
+from tarazu.pipeline.inputs.columns import Columns
+from tarazu.pipeline.inputs.input_file import InputFile
+from tarazu.pipeline.inputs.json_arrow import parse_uniform_lines
+from tarazu.pipeline.inputs.json_lines import action_after, is_one_value, parse_lines, read_json
+from tarazu.pipeline.inputs.json_objects import JsonObjects
+from tarazu.pipeline.inputs.lines import RawLine, read_raw_lines
+from tarazu.pipeline.inputs.records import Drop
+
+_LEAST_LINE = 200  # bytes that a line counts for, so that empty ones fill a batch too
+_Batch = list[RawLine | Drop]
+
+
+def read_json_batches(file: InputFile, columns: Columns, batch_bytes: int) -> Items:
+    if is_one_value(file):
+        yield from read_json(file, columns)
+        return
+
+    def parse(lines: _Batch, action: dict[str, Any] | None) -> Iterable[Parsed]:
+        table = None if action else parse_uniform_lines(lines, columns)
+        return parse_lines(lines, objects, action) if table is None else [table]
+
+    objects, action = JsonObjects(columns), None
+    for lines, size in _batches(file, batch_bytes):
+        # Every worker looks for the columns, as none may stop the run for lack of another's lines.
+        unseen = parse_lines(lines, objects, action)
+        while not objects.has_columns and next(unseen, None):
+            pass
+        yield Deferred(size, partial(parse, lines, action))
+        action = action_after(lines, action)
+    objects.require_columns(file.name)
+
+
+def _batches(file: InputFile, batch_bytes: int) -> Iterator[tuple[_Batch, int]]:
+    batch: _Batch = []
+    size = 0
+    for line in read_raw_lines(file):
+        batch.append(line)
+        size += _LEAST_LINE if isinstance(line, Drop) else max(len(line.data), _LEAST_LINE)
+        if size >= batch_bytes:
+            yield batch, size
+            batch, size = [], 0
+    if batch:
+        yield batch, size

@@ -1,0 +1,105 @@
+"""An open input file. Every reader takes one, so a file is opened, and its encoding found, once."""
+
+import codecs
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from tarazu.pipeline.inputs import limits
+from tarazu.pipeline.inputs.compression import CutShortError, Decompressing, decompressed
+from tarazu.pipeline.inputs.encoding import UTF8, detect_encoding
+from tarazu.pipeline.inputs.sources import Source
+
+_CHUNK = 1 << 16
+_START = 4 * _CHUNK
+_QUICK_TO_DECOMPRESS = 16 * limits.MIB
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+
+
+class InputFile:
+    def __init__(self, source: Source, descriptor: int, named_encoding: str) -> None:
+        self.source, self.name, self.suffix = source, source.name, source.suffix
+        self.named_encoding = named_encoding
+        self.guessed_encoding: str | None = None  # set if it was detected, and is not UTF-8
+        self._descriptor = descriptor
+
+    def stream(self) -> "io.BufferedReader[Any]":
+        """The bytes from the start, decompressed."""
+        stored = io.BufferedReader(_Prefix(self._descriptor, self.source.size), _CHUNK)
+        plain = decompressed(stored)
+        unpacking = io.BufferedReader(Decompressing(plain, self.source), _CHUNK)
+        return stored if plain is stored else unpacking
+
+    @cached_property
+    def compressed(self) -> bool:
+        return isinstance(self.stream().raw, Decompressing)
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes, to tell the format by."""
+        return b"".join(islice(self._chunks(), _START // _CHUNK))
+
+    @cached_property
+    def encoding(self) -> str:
+        if self.named_encoding:
+            return codecs.lookup(self.named_encoding).name
+        # Plain ASCII tells nothing, and the first other letter can come late.
+        telling = (chunk for chunk in self._chunks() if not chunk.isascii() or b"\0" in chunk)
+        if (found := detect_encoding(b"".join(islice(telling, 3)))) != UTF8:
+            self.guessed_encoding = found
+        return found
+
+    @cached_property
+    def first_lines(self) -> list[str] | None:
+        """The lines of `start`, or None if the file is not text."""
+        text = self.start.decode(self.encoding, "replace").lstrip("\ufeff")
+        lines = re.split("\r\n|\r|\n", text)
+        # A crash, or logrotate's copytruncate, can leave a run of zeros in a line or two of a log.
+        garbled = sum(bool(_CONTROL.search(line)) for line in lines)
+        if 2 * garbled >= sum(map(bool, lines)) and len(_CONTROL.findall(text)) > 4:
+            self.guessed_encoding = None
+            return None
+        return lines[:-1] if len(self.start) == _START and len(lines) > 1 else lines
+
+    def refuse_bomb(self) -> None:
+        """Meet the limit on expansion at the speed of decompression, before any row is parsed."""
+        if self.source.size < _QUICK_TO_DECOMPRESS and self.compressed:
+            for _ in self._chunks():
+                pass
+
+    def _chunks(self) -> Iterator[bytes]:
+        """The bytes as far as they go, in chunks of which only the last is short."""
+        stream, chunk = self.stream(), b""
+        with suppress(CutShortError):
+            while piece := stream.read1(_CHUNK - len(chunk)):
+                if len(chunk := chunk + piece) == _CHUNK:
+                    yield chunk
+                    chunk = b""
+        yield chunk
+
+
+@contextmanager
+def open_input(source: Source, encoding: str = "") -> Iterator[InputFile]:
+    """An empty `encoding` is detected. The block fails if the file changes under it."""
+    with source.unchanged(), source.path.open("rb", buffering=0) as file:
+        yield InputFile(source, file.fileno(), encoding)
+
+
+class _Prefix(io.RawIOBase):
+    """A file's first `size` bytes. What was appended since the run began is for the next run."""
+
+    def __init__(self, descriptor: int, size: int) -> None:
+        self._descriptor, self._size, self._position = descriptor, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        room = memoryview(buffer)[: self._size - self._position]
+        self._position += (count := os.preadv(self._descriptor, [room], self._position))
+        return count
