@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: demo test lint reference test-install test-spark test-opensearch bench
+.PHONY: demo test lint reference test-install test-lowest test-spark test-opensearch bench
 
 demo: $(VENV)/.search
 	$(BIN)/tarazu demo
@@ -24,6 +24,12 @@ reference: $(VENV)/.search
 
 test-install: $(VENV)/.dev
 	$(PYTEST) --with install -m install
+
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/pip install --quiet uv
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e '.[dev]'
+	.venv-lowest/bin/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
 test-spark: $(VENV)/.dev $(VENV)/.spark
 	$(PYTEST) --with spark -m spark

@@ -39,7 +39,7 @@ def texts_of(documents: pa.Table) -> list[str]:
 
 def main() -> None:
     pa.set_cpu_count(1)
-    night = DATASETS["fa"].night()
+    night = DATASETS["fa"].context()
     run_goal(Documents(night))
     read = Documents(night).result()
     catalog = read.table("documents")

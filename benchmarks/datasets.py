@@ -33,7 +33,7 @@ class Dataset:
     def log(self) -> Path:
         return data_folder() / self.language / self.log_file
 
-    def night(self, **settings: str) -> RunContext:
+    def context(self, **settings: str) -> RunContext:
         """A run on this data in a folder that is never published to, and so has no parent."""
         given = {"docs": self.docs, "log": self.log, "out": SCRATCH / f"stages-{self.name}"}
         texts = {f"build.{name}": str(path) for name, path in given.items()}

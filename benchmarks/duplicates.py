@@ -97,7 +97,7 @@ def timed(function, argument) -> tuple[Dropped, float]:
 
 def main() -> None:
     pa.set_cpu_count(1)
-    stage = DocumentTerms(DATASETS["fa"].night())
+    stage = DocumentTerms(DATASETS["fa"].context())
     run_goal(stage)
     corpus = Corpus.open(stage.result().path)
     documents: list[list[str]] = [[] for _ in range(len(corpus))]

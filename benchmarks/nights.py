@@ -66,14 +66,14 @@ def as_html_files(table: Path, target: Path) -> None:
         (target / f"{row['id']}.html").write_bytes(page(row))
 
 
-# Pages take so long to extract that a tenth of the size has to do.
+# Each with its share of the full size. Pages take much longer to extract than tables to read.
 FORMS: dict[str, tuple[float, Callable[[Path, Path], object]]] = {
-    "One Parquet file": (1, shutil.copyfile),
-    "A Parquet file a row group": (1, as_parquet_files),
-    "One JSON Lines file": (1, as_json_lines),
-    "One CSV file": (1, as_csv),
+    "One Parquet file": (0.25, shutil.copyfile),
+    "A Parquet file a row group": (0.25, as_parquet_files),
+    "One JSON Lines file": (0.25, as_json_lines),
+    "One CSV file": (0.25, as_csv),
     "One WARC file": (0.1, as_warc),
-    "An HTML file a page": (0.1, as_html_files),
+    "An HTML file a page": (0.05, as_html_files),
 }
 
 

@@ -22,7 +22,7 @@ CLAIMS = {
 
 
 def column(dataset: Dataset) -> list[str]:
-    night = dataset.night(
+    night = dataset.context(
         **{"sweep.trials": str(TRIALS), "sweep.shards": "8", "profile.passes": "0"}
     )
     sweep = Sweep(night, list(EXPERIMENTS))

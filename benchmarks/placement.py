@@ -26,7 +26,7 @@ TRIALS = 5
 
 
 def balance(dataset: Dataset) -> Iterator[list[str]]:
-    experiment = Experiment(dataset.night(**{"sweep.shards": "8, 64"}), "shards")
+    experiment = Experiment(dataset.context(**{"sweep.shards": "8, 64"}), "shards")
     run_goal(experiment)
     for shards, trials in (
         experiment.result().table("trials").to_pandas().groupby("variant", sort=False)
@@ -49,7 +49,7 @@ def _against(values: "pd.Series[float]", peer: str) -> str:
 
 
 def stability(dataset: Dataset, scratch: Path) -> list[str]:
-    night = dataset.night()
+    night = dataset.context()
     stage = DocumentWeights(night)
     run_goal(stage)
     queries, corpus = NormalizeLog(night).result().table("queries"), kept_corpus(stage)

@@ -28,7 +28,7 @@ def main() -> None:
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     urls, first = made_up_urls(), None
     print("| Runner | URLs a second | Keys | Same table as inline |\n|---|---|---|---|")
-    for runner in ["inline", "local", *["spark"] * bool(importlib.util.find_spec("pyspark"))]:
+    for runner in ["inline", "local", *(["spark"] if importlib.util.find_spec("pyspark") else [])]:
         started = time.perf_counter()
         table = unique_urls(urls, UrlSettings(runner=runner), Path(".bench"))
         rate = LINES / (time.perf_counter() - started)

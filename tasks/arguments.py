@@ -125,7 +125,9 @@ def _export(parser: Parser) -> None:
     engines = parser.add_subparsers(dest="engine", required=True)
     for engine in TARGETS:
         live = engine in _LIVE
-        summary = "Write the plan as files" + ", load a new index, or make the moves" * live + "."
+        summary = "Write the plan as files" + (
+            ", load a new index, or make the moves." if live else "."
+        )
         command = engines.add_parser(
             engine,
             help=summary,
@@ -292,7 +294,7 @@ def _add_inputs(parser: Parser, inputs: Mapping[str, Input]) -> None:
     for key, about in inputs.items():
         parser.add_argument(
             flag(key),
-            *["-K"] * (key == "K"),
+            *(["-K"] if key == "K" else []),
             nargs="+" if about.many else None,
             metavar="N" if about.whole else "X",
             help=about.help + ("" if about.default is None else f" (default: {about.default:g})"),

@@ -48,7 +48,7 @@ class Progress:
 
 
 class ProgressExecutor:
-    """An engine that reports each finished job."""
+    """An executor that reports each finished job."""
 
     def __init__(self, executor: Executor, stage: str, report: Callable[[int, str], None]) -> None:
         self._executor, self._stage, self._report = executor, stage, report

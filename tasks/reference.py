@@ -56,9 +56,8 @@ def settings_page() -> str:
         for key in fields(section):
             name = f"`{key.name}`{flags.get(f'{section.section}.{key.name}', '')}"
             default = f"`{spell(key.default)}`" if spell(key.default) else ""
-            lines.append(
-                f"| {name}{' †' * key.metadata['operational']} | {default} | {_help(key)} |"
-            )
+            mark = " †" if key.metadata["operational"] else ""
+            lines.append(f"| {name}{mark} | {default} | {_help(key)} |")
     return _PAGE + "\n".join(lines) + "\n"
 
 

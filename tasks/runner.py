@@ -1,4 +1,4 @@
-"""Running stages through Luigi, with failures raised as they happened and not logged away."""
+"""Running stages through Luigi. A stage's exception is raised to the caller, not only logged."""
 
 import logging
 import signal
@@ -15,7 +15,7 @@ from tarazu.tasks.stage import Stage, graph
 from tarazu.tasks.stages.publish import Candidate, Publish
 
 
-def pin(goal: Stage) -> None:
+def resolve_inputs(goal: Stage) -> None:
     """Fix the input files and the parent, so that bad usage fails before any stage runs."""
     context, stages = goal.context, graph(goal)
     for stage in stages:
@@ -36,7 +36,7 @@ def locked(goal: Stage) -> Iterator[None]:
     is_new = not store.root.exists()
     with store.lock():
         try:
-            pin(goal)
+            resolve_inputs(goal)
             yield
         except InputError:
             if is_new:  # a mistyped path should not leave a folder behind

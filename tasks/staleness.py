@@ -27,7 +27,9 @@ def why_stale(stage: Stage) -> str | None:
     if (last := stage.outputs.latest()) is None:
         return "never built"
     reasons = _differences(last.fingerprint, wanted, stage)
-    return "; ".join(reasons + [f"waits for {_some(waiting)}"] * bool(waiting))
+    if waiting:
+        reasons.append(f"waits for {_some(waiting)}")
+    return "; ".join(reasons)
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any], stage: Stage) -> list[str]:

@@ -31,7 +31,7 @@ def summary(context: RunContext, where: Path, dated: bool = True) -> str:
     rows = [["strategy", "df_cv", "tf_cv", "straggler", "floor"]]
     for row in read_table(evaluation.path / "evaluation.parquet").to_pylist():
         figures = (row[name] for name in ("df_cv", "tf_cv", "straggler", "straggler_floor"))
-        name = row["strategy"] + " *" * (row["strategy"] == placement["strategy"])
+        name = row["strategy"] + (" *" if row["strategy"] == placement["strategy"] else "")
         rows.append([name, *(f"{figure:.2%}" for figure in figures)])
     blocks = [text_table(rows)]
     if what_if := read_table(evaluation.path / "what_if.parquet").to_pylist():
@@ -59,7 +59,7 @@ def summary(context: RunContext, where: Path, dated: bool = True) -> str:
 def _placed(facts: Mapping[str, Any], documents: int) -> str:
     line = f"* {documents_on(documents, facts['shards'])}"
     changes = f": {facts['new']:,} new, {facts['moved']:,} moved, {facts['deleted']:,} deleted"
-    return line + changes * bool(facts["start"]) + "."
+    return f"{line}{changes}." if facts["start"] else f"{line}."
 
 
 def _cautions(context: RunContext, facts: Mapping[str, Any]) -> list[str]:

@@ -15,20 +15,20 @@ from tarazu.pipeline.analysis.scanner import Scanner, expand
 from tarazu.pipeline.compute.arrays import Array
 
 MAX_TERM = 100  # characters; a longer word is cut
-_REMEMBERED_CHUNKS = 4_000_000  # about 300 MB
-_REMEMBERED_PAIRS = 1 << 18
+_CACHED_TOKENS = 4_000_000  # about 300 MB
+_CACHED_PAIRS = 1 << 18
 _WORDS = pa.list_(pa.struct({"word": pa.string(), "term": pa.string()}))
 
 
 class Analyzer:
     def __init__(self, language: str) -> None:
         self._language = language_of(language)
-        self._join = lru_cache(_REMEMBERED_PAIRS)(self._language.join)
+        self._join = lru_cache(_CACHED_PAIRS)(self._language.join)
         self._prefixes = pa.array(sorted(self._language.prefixes), pa.string())
         self._suffixes = pa.array(sorted(self._language.suffixes), pa.string())
         self._lock = threading.Lock()
         self._scanner = Scanner()
-        self._words = pa.array([], _WORDS)  # of each chunk that the scanner knows
+        self._words = pa.array([], _WORDS)  # of each token that the scanner knows
 
     def terms(self, texts: Sequence[str]) -> list[list[str]]:
         """Each text's terms, in order."""
@@ -39,26 +39,26 @@ class Analyzer:
         """As `terms`, as lists of indices into a dictionary of the terms."""
         with self._lock:
             # The two disagree if an earlier call was interrupted.
-            if self._scanner.known != len(self._words) or len(self._words) > _REMEMBERED_CHUNKS:
+            if self._scanner.known != len(self._words) or len(self._words) > _CACHED_TOKENS:
                 self._scanner, self._words = Scanner(), pa.array([], _WORDS)
             scan = self._scanner.scan(texts)
             if len(scan.new):
                 self._words = pa.concat_arrays([self._words, self._learn(scan.new)])
             present = self._words.take(scan.distinct)
-        offsets, words = expand(scan.offsets, scan.chunks, present.offsets.to_numpy())
+        offsets, words = expand(scan.offsets, scan.tokens, present.offsets.to_numpy())
         offsets, words, joined = self._join_affixes(offsets, words, present.values.field("word"))
         terms = pa.concat_arrays([present.values.field("term"), joined]).dictionary_encode()
         ids = terms.indices.to_numpy().take(words)
         values = pa.DictionaryArray.from_arrays(ids, terms.dictionary, safe=False)
         return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
 
-    def _learn(self, chunks: pa.Array) -> pa.ListArray:
-        """The words of each chunk, folded, and their terms."""
-        odd = pc.invert(pc.match_substring_regex(chunks, self._language.plain))
-        if lines := chunks.filter(odd).to_pylist():
+    def _learn(self, tokens: pa.Array) -> pa.ListArray:
+        """The words of each token, folded, and their terms."""
+        odd = pc.invert(pc.match_substring_regex(tokens, self._language.plain))
+        if lines := tokens.filter(odd).to_pylist():
             folded = self._language.fold("\n".join(lines) + "\n.").split("\n")[:-1]
-            chunks = pc.replace_with_mask(chunks, odd, pa.array(folded, pa.string()))
-        pieces = pc.ascii_split_whitespace(chunks)
+            tokens = pc.replace_with_mask(tokens, odd, pa.array(folded, pa.string()))
+        pieces = pc.ascii_split_whitespace(tokens)
         filled = pc.not_equal(pieces.values, "")
         words = pc.utf8_slice_codeunits(pieces.values.filter(filled), 0, MAX_TERM)
         terms = pa.array(list(map(self._language.term, words.to_pylist())), pa.string())
@@ -93,7 +93,7 @@ class Analyzer:
 
 @cache
 def analyzer_for(language: str) -> Analyzer:
-    """The process's one analyzer for a language, which remembers words from block to block."""
+    """The process's one analyzer for a language, which caches words from block to block."""
     return Analyzer(language)
 
 

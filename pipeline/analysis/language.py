@@ -8,7 +8,7 @@ from tarazu.pipeline.analysis.folding import fold
 class Language:
     """Words are terms as they stand, once folded."""
 
-    # A chunk of text that matches this is one folded word already. Most chunks do.
+    # A token of text that matches this is one folded word already. Most tokens do.
     plain: ClassVar[str] = "^[a-z]+$"
     # Affixes that may be written as words of their own.
     prefixes: ClassVar[frozenset[str]] = frozenset()

@@ -1,4 +1,4 @@
-"""Cutting UTF-8 into chunks, and knowing a chunk again without making a Python string of it."""
+"""A compiled tokenizer. It numbers tokens by hash, so a repeated one never reaches Python."""
 
 from typing import NamedTuple
 
@@ -11,20 +11,20 @@ from tarazu.pipeline.compute.kernels import kernel
 
 _TABLED = 0x2100  # code points up to here include Latin and Arabic punctuation, and the half-space
 _DOT, _SPACE = ord("."), ord(" ")
-# A chunk is known by a 64-bit hash: among four million, two collide once in two million corpora.
+# A token is known by a 64-bit hash: among four million, two collide once in two million corpora.
 _SLOT = np.dtype([("hash", np.uint64), ("number", np.int32), ("local", np.int32)])
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Scan(NamedTuple):
     offsets: Array  # by text
-    chunks: Array  # indices into `distinct`
+    tokens: Array  # indices into `distinct`
     distinct: Array  # the scanner's numbers, which go by first sight
-    new: pa.Array  # the chunks never seen before, in that order
+    new: pa.Array  # the tokens never seen before, in that order
 
 
 class Scanner:
-    """A chunk is what lies between characters that always part words."""
+    """A token is what lies between characters that always separate words."""
 
     def __init__(self) -> None:
         probes = "\n".join(f"1{chr(code)}1" for code in range(_SPACE, _TABLED))
@@ -35,18 +35,18 @@ class Scanner:
 
     def scan(self, texts: pa.Array) -> Scan:
         bounds, data = string_bytes(texts)
-        self._slots, offsets, chunks, distinct, new_bounds, new_data = _scan(
+        self._slots, offsets, tokens, distinct, new_bounds, new_data = _scan(
             bounds, data, self._parts_words, self._slots, self.known
         )
         buffers = [None, pa.py_buffer(new_bounds), pa.py_buffer(new_data)]
         new = pa.Array.from_buffers(pa.string(), len(new_bounds) - 1, buffers)
         self.known += len(new)
-        return Scan(offsets, chunks, distinct, new)
+        return Scan(offsets, tokens, distinct, new)
 
 
 @kernel
 def _cut(bounds: Array, data: Array, parts_words: Array) -> tuple[Array, Array, Array]:
-    """Where each text's chunks start; and each chunk's hash, and its first and last byte."""
+    """Where each text's tokens start; and each token's hash, and its first and last byte."""
     room = (bounds[-1] - bounds[0]) // 2 + len(bounds)
     offsets = np.zeros(len(bounds), np.int64)
     hashes, spans = np.empty(room, np.uint64), np.empty((room, 2), np.int32)
@@ -92,7 +92,7 @@ def _scan(
     bounds: Array, data: Array, parts_words: Array, slots: Array, known: int
 ) -> tuple[Array, Array, Array, Array, Array, Array]:
     offsets, hashes, spans = _cut(bounds, data, parts_words)
-    chunks, distinct = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int32)
+    tokens, distinct = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int32)
     new_bounds, new_data = np.zeros(len(hashes) + 1, np.int32), np.empty(len(data), np.uint8)
     seen = new = done = 0
     while done < len(hashes):
@@ -114,22 +114,22 @@ def _scan(
             if slot["local"] >= seen or distinct[slot["local"]] != slot["number"]:
                 slot["local"], distinct[seen] = seen, slot["number"]
                 seen += 1
-            chunks[at] = slot["local"]
+            tokens[at] = slot["local"]
         done = stop
-    return slots, offsets, chunks, distinct[:seen], new_bounds[: new + 1], new_data
+    return slots, offsets, tokens, distinct[:seen], new_bounds[: new + 1], new_data
 
 
 @kernel
-def expand(offsets: Array, chunks: Array, bounds: Array) -> tuple[Array, Array]:
-    """Replace each chunk `c` by the numbers from `bounds[c]` to `bounds[c + 1]`."""
+def expand(offsets: Array, tokens: Array, bounds: Array) -> tuple[Array, Array]:
+    """Replace each token `c` by the numbers from `bounds[c]` to `bounds[c + 1]`."""
     total = 0
-    for chunk in chunks:
-        total += bounds[chunk + 1] - bounds[chunk]
+    for token in tokens:
+        total += bounds[token + 1] - bounds[token]
     starts, values = np.zeros(len(offsets), np.int64), np.empty(total, np.int32)
     count = 0
     for text in range(len(offsets) - 1):
         for at in range(offsets[text], offsets[text + 1]):
-            for value in range(bounds[chunks[at]], bounds[chunks[at] + 1]):
+            for value in range(bounds[tokens[at]], bounds[tokens[at] + 1]):
                 values[count] = value
                 count += 1
         starts[text + 1] = count

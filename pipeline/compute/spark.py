@@ -1,4 +1,4 @@
-"""Spark as an engine. Jobs and results are small: the data goes through a shared file system."""
+"""Spark as an executor. Jobs and results are small: the data goes through a shared file system."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Documents as bags: their distinct terms within some vocabulary, each with its frequency."""
+"""Documents as bags of words: their distinct terms within a vocabulary, with frequencies."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,7 +1,7 @@
 """Which of many queries a document matches, found from the document's side.
 
-Each query is filed under its rarest term. A document looks only at the queries filed under its
-own terms, so the matrix of documents by queries is never built.
+As in a percolator, each query is indexed under its rarest term. A document looks up only its own
+terms, so the matrix of documents by queries is never built.
 """
 
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from tarazu.pipeline.compute.kernels import kernel
 from tarazu.pipeline.corpus.bags import Bags
 
 
-class Filed(NamedTuple):
-    """Queries, numbered in the order of their filing."""
+class QueryIndex(NamedTuple):
+    """Queries by their rarest term. They are numbered in that order."""
 
     starts: Array  # by term: where its queries start
     second: Array  # by query: its second rarest term, or the number of terms if it has none
@@ -24,8 +24,8 @@ class Filed(NamedTuple):
     further: Array
 
 
-def file_queries(offsets: Array, terms: Array, df: Array) -> tuple[Filed, Array]:
-    """File queries of distinct terms. Also returns each filed query's original number."""
+def index_queries(offsets: Array, terms: Array, df: Array) -> tuple[QueryIndex, Array]:
+    """An index of queries, and the original number of each. A query's terms must be distinct."""
     terms = terms[np.lexsort((terms, df[terms], row_numbers(offsets)))]
     lengths = np.diff(offsets)
     rarest = terms[offsets[:-1]]
@@ -33,17 +33,17 @@ def file_queries(offsets: Array, terms: Array, df: Array) -> tuple[Filed, Array]
     order = np.lexsort((second, rarest))
     bounds, at = select_rows(offsets, order)
     further = at[np.arange(len(at)) - np.repeat(bounds[:-1], lengths[order]) >= 2]
-    filed = Filed(
+    index = QueryIndex(
         offsets_of(np.bincount(rarest, minlength=len(df))),
         second[order].astype(np.uint32),
         offsets_of(np.maximum(lengths[order] - 2, 0)),
         terms[further].astype(np.uint32),
     )
-    return filed, order
+    return index, order
 
 
-class Matches(NamedTuple):
-    """Room for one document's matches."""
+class MatchBuffer(NamedTuple):
+    """Buffers that `match` fills for one document, reused for the next."""
 
     held: Array  # by term: its frequency in the document
     queries: Array
@@ -51,14 +51,14 @@ class Matches(NamedTuple):
 
 
 @kernel
-def room_for(filed: Filed) -> Matches:
-    size = len(filed.second) + 1
-    held = np.zeros(len(filed.starts), np.int32)
-    return Matches(held, np.empty(size, np.uint32), np.empty(size, np.int32))
+def match_buffer(index: QueryIndex) -> MatchBuffer:
+    size = len(index.second) + 1
+    held = np.zeros(len(index.starts), np.int32)
+    return MatchBuffer(held, np.empty(size, np.uint32), np.empty(size, np.int32))
 
 
 @kernel
-def match(bags: Bags, document: int, filed: Filed, found: Matches) -> int:
+def match(bags: Bags, document: int, index: QueryIndex, found: MatchBuffer) -> int:
     """Fill `found` with a document's matches, and return their number."""
     held, queries, tf = found
     first, last = bags.offsets[document], bags.offsets[document + 1]
@@ -69,15 +69,15 @@ def match(bags: Bags, document: int, filed: Filed, found: Matches) -> int:
     for at in range(first, last):
         term, frequency = np.uint32(bags.terms[at]), bags.tf[at]
         # Unsigned indices spare numba its test for negative ones.
-        for query in range(np.uint64(filed.starts[term]), np.uint64(filed.starts[term + 1])):
-            other = held[filed.second[query]]
+        for query in range(np.uint64(index.starts[term]), np.uint64(index.starts[term + 1])):
+            other = held[index.second[query]]
             queries[candidates], tf[candidates] = query, frequency + max(other, 0)
             candidates += np.uint64(other != 0)
     count = np.uint64(0)
     for at in range(candidates):
         query, total, whole = queries[at], tf[at], True
-        for further in range(np.uint64(filed.offsets[query]), np.uint64(filed.offsets[query + 1])):
-            other = held[filed.further[further]]
+        for further in range(np.uint64(index.offsets[query]), np.uint64(index.offsets[query + 1])):
+            other = held[index.further[further]]
             total += other
             whole &= other != 0
         queries[count], tf[count] = query, total
@@ -89,10 +89,10 @@ def match(bags: Bags, document: int, filed: Filed, found: Matches) -> int:
 
 @dataclass(frozen=True)
 class Queries:
-    """Filed queries, with the vocabulary that their term numbers refer to."""
+    """A query index, with the vocabulary that their term numbers refer to."""
 
     vocabulary: pa.Array
-    filed: Filed
+    index: QueryIndex
 
     def __len__(self) -> int:
-        return len(self.filed.second)
+        return len(self.index.second)

@@ -1,7 +1,7 @@
 """A pack is one Parquet file of `digest, terms`, with a dictionary of its own.
 
-A pack knows documents only by the digest of their content, so it outlives the night that made
-it. A `Corpus` says which row of which pack is each of tonight's documents.
+A pack identifies documents by the digest of their text, so a later run reuses it for every
+document that has not changed. A `Corpus` maps this run's documents to their packs and rows.
 """
 
 from dataclasses import dataclass

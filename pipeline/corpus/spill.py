@@ -1,4 +1,4 @@
-"""Ragged rows written pack by pack, and read back in any order with only those rows in memory."""
+"""A list of numbers for each document, spilled to disk by pack and read back in any order."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Giving every document its terms, while analyzing only content that no pack holds yet."""
+"""Tokenizing the corpus into packs. Texts that an earlier run tokenized are not analyzed again."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _MOST_SMALL_PACKS = 8
 
 @dataclass(frozen=True)
 class _Contents:
-    """Tonight's distinct contents, and where their terms are. `pack` is -1 for those in none."""
+    """The distinct texts, and where their terms are. `pack` is -1 for a text that is new."""
 
     digests: pa.Array
     pack: Array
@@ -104,7 +104,7 @@ def _contents(held: list[pa.Table], digests: pa.ChunkedArray) -> tuple[_Contents
 
 
 def _worth_keeping(held: list[pa.Table], pack: Array, sizes: Array, block: int) -> Array:
-    """The packs to use as they are. The rest are mostly dead, or small and too many."""
+    """The packs to reuse. Those that are mostly outdated, or small and many, are merged anew."""
     live = np.bincount(pack[pack >= 0], minlength=len(held))
     size = np.bincount(pack[pack >= 0], sizes[pack >= 0], len(held))
     kept = live >= _LEAST_LIVE_SHARE * np.array(list(map(len, held)))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tarazu.pipeline.crawl.history import DAY
-from tarazu.pipeline.crawl.revisits import Plan
+from tarazu.pipeline.crawl.revisits import RevisitPlan
 from tarazu.pipeline.storage.files import replacing
 from tarazu.pipeline.storage.tables import write_table
 
@@ -50,7 +50,7 @@ def write_skipped(
     )
 
 
-def write_revisits(db: sqlite3.Connection, plan: Plan, path: Path) -> None:
+def write_revisits(db: sqlite3.Connection, plan: RevisitPlan, path: Path) -> None:
     urls = dict(db.execute("SELECT id, url FROM urls WHERE digest IS NOT NULL"))
     columns = {
         "url": pa.array([urls[id] for id in plan.ids.tolist()], pa.string()),

@@ -13,7 +13,7 @@ Rank = tuple[float, ...]
 
 
 class Dispatcher:
-    """A visit is out from `next_visit` until `settle`. The crawl is over when none is out or due.
+    """A visit is in flight from `next_visit` to `settle`. The crawl ends when none is, or is due.
 
     `passes_over` may dispose of a visit without a request, so that it costs its host no delay.
     `later` calls a function after some seconds.
@@ -45,7 +45,7 @@ class Dispatcher:
         return await robot
 
     def offer(self, host: str) -> None:
-        """Say that a host may have room again."""
+        """Check again whether a request may be sent to this host."""
         self._frontier.woken.add(host)
         self._dispatch()
 
@@ -95,7 +95,7 @@ class Dispatcher:
                 heapq.heappush(self._ready, (rank, name))
 
     def _may_be_asked(self, host: Host) -> bool:
-        """If only time stands in the way, this also sets the host's alarm."""
+        """Whether a request may be sent now. If only the delay forbids it, set a timer for then."""
         wait = host.ready_at - time.monotonic()
         if host.has_room and wait > 0 and host.name not in self._resting:
             self._resting.add(host.name)

@@ -58,8 +58,8 @@ class Reply:
         return self.status in (301, 302, 303, 307, 308)
 
     @property
-    def may_pass(self) -> bool:
-        """Whether this is a failure that another try could get past."""
+    def is_transient(self) -> bool:
+        """Whether this is a failure that a retry could overcome."""
         broken = self.fault not in (None, TOO_LARGE, NOT_HTML, PRIVATE)
         return broken or self.status in (408, 429) or self.status >= 500
 

@@ -20,19 +20,19 @@ _MEDIA = re.compile(
     r"[^?]*\.(?:jpe?g|png|gif|webp|svg|ico|css|js|woff2?|ttf|mp[34]|avi|mkv|zip|rar|exe|apk)$",
     re.IGNORECASE,
 )
-_REMEMBERED = 200_000
+_CACHED_URLS = 200_000
 
 
-class Trail(NamedTuple):
-    """How a URL was reached. The best of all its trails counts."""
+class Discovery(NamedTuple):
+    """How a URL was reached. If it is reached several ways, each field keeps its best value."""
 
     depth: int = 0
     hops: int = 0
     suspicion: float = 0
     demoted: bool = False
 
-    def or_better(self, other: "Trail") -> "Trail":
-        return Trail._make(map(min, self, other))
+    def or_better(self, other: "Discovery") -> "Discovery":
+        return Discovery._make(map(min, self, other))
 
 
 class Visit(NamedTuple):
@@ -48,7 +48,7 @@ class Visit(NamedTuple):
 
 
 class Frontier:
-    """`woken` gathers the hosts that have gained a waiting URL, for the dispatcher to clear."""
+    """`woken` lists the hosts that have a newly queued URL, until the dispatcher clears it."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class Frontier:
         self._db, self._scope, self._popularity = db, scope, popularity
         self._settings, self._url_settings = settings.crawl, settings.urls
         # Menus repeat the same links on every page; this spares them a key and a query each.
-        self._recent: dict[str, tuple[int, Trail]] = {}
+        self._recent: dict[str, tuple[int, Discovery]] = {}
 
         order = _ORDERS[settings.crawl.order]
         waiting = f"pending = {WAITING}"
@@ -73,10 +73,10 @@ class Frontier:
         )
 
     def review(self) -> None:
-        """Judge every known URL by tonight's settings, and take back what a killed crawl held."""
+        """Check every known URL against the settings, and requeue what a killed crawl took."""
         self._db.create_function("popularity", 1, lambda key: self._popularity.get(key, 0))
         self._db.create_function(
-            "refusal", 5, lambda url, *trail: self._refusal(url, Trail(*trail))
+            "refusal", 5, lambda url, *discovery: self._refusal(url, Discovery(*discovery))
         )
         self._db.execute(
             "UPDATE urls SET popularity = popularity(key), "
@@ -96,15 +96,15 @@ class Frontier:
 
     def is_new(self, url: str) -> bool:
         """Whether the URL is unknown, and one that the crawl would fetch."""
-        return self._find(url) is None and self._refusal(url, Trail()) is None
+        return self._find(url) is None and self._refusal(url, Discovery()) is None
 
-    def add(self, url: str, trail: Trail, sitemap: bool = False) -> int:
-        """Note a URL, or a better trail to a known one, and return its id."""
+    def add(self, url: str, discovery: Discovery, sitemap: bool = False) -> int:
+        """Note a URL, or a better discovery to a known one, and return its id."""
         if (found := self._find(url)) is None:
-            return self._insert(url, trail, sitemap)
+            return self._insert(url, discovery, sitemap)
         id, known = found
-        if any(map(operator.lt, trail, known)):
-            self._improve(id, url, trail)
+        if any(map(operator.lt, discovery, known)):
+            self._improve(id, url, discovery)
         return id
 
     def count_link(self, id: int) -> None:
@@ -135,36 +135,36 @@ class Frontier:
         self._db.execute(f"UPDATE urls SET pending = {WAITING} WHERE id = ?", (visit.id,))
         self.woken.add(visit.host)
 
-    def trail(self, id: int) -> Trail:
+    def discovery(self, id: int) -> Discovery:
         query = "SELECT depth, hops, suspicion, demoted FROM urls WHERE id = ?"
-        return Trail(*self._db.execute(query, (id,)).fetchone())
+        return Discovery(*self._db.execute(query, (id,)).fetchone())
 
-    def _refusal(self, url: str, trail: Trail) -> str | None:
+    def _refusal(self, url: str, discovery: Discovery) -> str | None:
         if url in self._scope.start_urls:
             return None
-        if reason := self._scope.refusal(url) or self.traps.refusal(url, trail.suspicion):
+        if reason := self._scope.refusal(url) or self.traps.refusal(url, discovery.suspicion):
             return reason
-        if self._settings.max_depth is not None and trail.depth > self._settings.max_depth:
+        if self._settings.max_depth is not None and discovery.depth > self._settings.max_depth:
             return "deeper than crawl.max_depth"
-        if trail.hops > self._settings.max_redirects:
+        if discovery.hops > self._settings.max_redirects:
             return "too many redirects"
         return "not HTML" if _MEDIA.match(url, url.index("/", 8)) else None
 
-    def _find(self, url: str) -> tuple[int, Trail] | None:
+    def _find(self, url: str) -> tuple[int, Discovery] | None:
         if url not in self._recent:
             row = self._db.execute("SELECT id FROM urls WHERE key = ?", (self.key(url),)).fetchone()
             if row is None:
                 return None
-            self._remember(url, row[0], self.trail(row[0]))
+            self._remember(url, row[0], self.discovery(row[0]))
         return self._recent[url]
 
-    def _remember(self, url: str, id: int, trail: Trail) -> None:
-        if len(self._recent) >= _REMEMBERED:
+    def _remember(self, url: str, id: int, discovery: Discovery) -> None:
+        if len(self._recent) >= _CACHED_URLS:
             self._recent.clear()
-        self._recent[url] = id, trail
+        self._recent[url] = id, discovery
 
-    def _insert(self, url: str, trail: Trail, sitemap: bool) -> int:
-        key, host, refusal = self.key(url), host_of(url), self._refusal(url, trail)
+    def _insert(self, url: str, discovery: Discovery, sitemap: bool) -> int:
+        key, host, refusal = self.key(url), host_of(url), self._refusal(url, discovery)
         pending = IDLE if refusal else WAITING
         cursor = self._db.execute(
             "INSERT INTO urls (key, url, host, sitemap, popularity, refusal, pending, "
@@ -177,30 +177,30 @@ class Frontier:
                 self._popularity.get(key, 0),
                 refusal,
                 pending,
-                *trail,
+                *discovery,
             ),
         )
         id = cursor.lastrowid or 0
-        self._remember(url, id, trail)
+        self._remember(url, id, discovery)
         if pending:
             self.woken.add(host)
         return id
 
-    def _improve(self, id: int, url: str, trail: Trail) -> None:
-        before = self.trail(id)  # another spelling of the URL may have improved it already
-        trail = trail.or_better(before)
-        self._remember(url, id, trail)
+    def _improve(self, id: int, url: str, discovery: Discovery) -> None:
+        before = self.discovery(id)  # another spelling of the URL may have improved it already
+        discovery = discovery.or_better(before)
+        self._remember(url, id, discovery)
         self._db.execute(
             "UPDATE urls SET depth = ?, hops = ?, suspicion = ?, demoted = ? WHERE id = ?",
-            (*trail, id),
+            (*discovery, id),
         )
-        if self._refusal(url, trail):
+        if self._refusal(url, discovery):
             return
         admit = (
             f"UPDATE urls SET refusal = NULL, pending = {WAITING} WHERE id = ? AND refusal NOTNULL"
         )
         self._db.execute(admit, (id,))
-        if trail.depth < before.depth and self._settings.max_depth is not None:
+        if discovery.depth < before.depth and self._settings.max_depth is not None:
             # Its links were judged too deep from the longer way round, so read it again.
             self._db.execute(
                 f"UPDATE urls SET pending = {WAITING}, etag = NULL, last_modified = NULL "

@@ -1,4 +1,4 @@
-"""What each visit leaves in the state. A page that is gone leaves; one that failed stays."""
+"""Recording each visit's result. A deleted page leaves the corpus, and a failed fetch keeps it."""
 
 import sqlite3
 from collections import Counter
@@ -57,7 +57,7 @@ class History:
         self._answered(visit, outcome=reason, digest=None, etag=None, last_modified=None)
         self._remove(visit)
 
-    def passed_over(self, visit: Visit, reason: str) -> None:
+    def skipped_unfetched(self, visit: Visit, reason: str) -> None:
         """No request was made. With no time of visit, every later crawl asks again."""
         self.no_page(visit, reason)
         self._set(visit, visited=None)

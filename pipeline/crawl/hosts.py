@@ -1,4 +1,4 @@
-"""Politeness to one host: how many requests at once, how far apart, and when to leave it be."""
+"""Politeness to one host: how many requests at once, how far apart, and when to back off."""
 
 import time
 from dataclasses import dataclass, field
@@ -47,7 +47,7 @@ class Host:
 
     def end(self, reply: Reply) -> None:
         self._open -= 1
-        self.failures = self.failures + 1 if reply.may_pass else 0
+        self.failures = self.failures + 1 if reply.is_transient else 0
         self.wait(self.delay)
         if not reply.ok:
             self.wait(reply.retry_after())

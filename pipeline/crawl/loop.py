@@ -13,7 +13,7 @@ from tarazu.pipeline.crawl import sitemaps
 from tarazu.pipeline.crawl.dispatcher import Dispatcher
 from tarazu.pipeline.crawl.fetch import Reply, fetch
 from tarazu.pipeline.crawl.fleet import Fleet
-from tarazu.pipeline.crawl.frontier import Frontier, Trail, Visit
+from tarazu.pipeline.crawl.frontier import Discovery, Frontier, Visit
 from tarazu.pipeline.crawl.history import History
 from tarazu.pipeline.crawl.hosts import Host, backoff
 from tarazu.pipeline.crawl.parser import Parser
@@ -77,7 +77,7 @@ class CrawlLoop:
             host.end(reply)
             self._note(host, reply)
             self._dispatcher.offer(host.name)
-            if reply.may_pass and self._tries[visit.id] < self._settings.retries:
+            if reply.is_transient and self._tries[visit.id] < self._settings.retries:
                 self._retry(visit)
                 continue
             await self._room.acquire()  # a full queue makes the robot wait with its page
@@ -118,17 +118,17 @@ class CrawlLoop:
             usual = ["/sitemap.xml"] if host.name in self._scope.start_hosts else []
             for listed in rules.sitemaps or usual:
                 if url := web_url(listed, origin):
-                    self._frontier.add(url, Trail(), sitemap=True)
+                    self._frontier.add(url, Discovery(), sitemap=True)
         self._put_back(visit)
 
     def _passes_over(self, visit: Visit) -> bool:
         rules = self._host(visit.host).rules_for(visit.url)
         reason = "forbidden by robots.txt" if rules and not rules.allow(visit.url) else None
         if not (reason or visit.visited):
-            suspicion = self._frontier.trail(visit.id).suspicion
+            suspicion = self._frontier.discovery(visit.id).suspicion
             reason = self._frontier.traps.exhausted(visit.url, suspicion)
         if reason:
-            self._history.passed_over(visit, reason)
+            self._history.skipped_unfetched(visit, reason)
         return reason is not None
 
     def _host(self, name: str) -> Host:

@@ -40,7 +40,7 @@ class _Answer(NamedTuple):
 
 
 @dataclass
-class _Watch:
+class _HostAnswers:
     """What a host's stored pages have answered so far."""
 
     well: int | None = None  # the id of the last page that was as it had been
@@ -54,7 +54,7 @@ class Outages:
 
     def __init__(self, db: sqlite3.Connection, frontier: Frontier, days_held: float) -> None:
         self._db, self._frontier, self._days_held = db, frontier, days_held
-        self._watches: dict[str, _Watch] = defaultdict(_Watch)
+        self._watches: dict[str, _HostAnswers] = defaultdict(_HostAnswers)
         anything = "SELECT EXISTS (SELECT * FROM pages) OR EXISTS (SELECT * FROM answers)"
         self._has_pages = bool(db.execute(anything).fetchone()[0])  # a first crawl logs nothing
 

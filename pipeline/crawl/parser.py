@@ -1,4 +1,4 @@
-"""The one server behind the queue: it turns a reply into a page, links and history."""
+"""The queue's consumer: it extracts each reply's text and links, and records the visit."""
 
 import re
 import sqlite3
@@ -8,7 +8,7 @@ from collections import Counter
 from xxhash import xxh3_128_digest
 
 from tarazu.pipeline.crawl.fetch import NOT_HTML, Reply
-from tarazu.pipeline.crawl.frontier import Frontier, Trail, Visit
+from tarazu.pipeline.crawl.frontier import Discovery, Frontier, Visit
 from tarazu.pipeline.crawl.history import History
 from tarazu.pipeline.crawl.outages import Outages
 from tarazu.pipeline.crawl.sitemaps import read_sitemap
@@ -74,7 +74,7 @@ class Parser:
         self._history.timed(reply.seconds, time.perf_counter() - started)
 
     def _follow(self, visit: Visit, page: Page, is_copy: bool) -> None:
-        frontier, here, first = self._frontier, self._frontier.trail(visit.id), not visit.digest
+        frontier, here, first = self._frontier, self._frontier.discovery(visit.id), not visit.digest
         canonical = web_url(page.canonical_url or "")
         links = [*page.links, canonical] if canonical else page.links
         new_links = [link for link in links if frontier.is_new(link)]
@@ -82,7 +82,7 @@ class Parser:
             visit.id, visit.url, here.suspicion, page.text, new_links, first
         )
         for link in links:
-            id = frontier.add(link, Trail(here.depth + 1, 0, suspicion(link), is_copy))
+            id = frontier.add(link, Discovery(here.depth + 1, 0, suspicion(link), is_copy))
             if first and not is_copy:
                 frontier.count_link(id)
 
@@ -91,8 +91,10 @@ class Parser:
         if target is None:
             self._history.failed(visit, "a redirect to no web address")
         elif self._frontier.key(target) != visit.key:
-            trail = self._frontier.trail(visit.id)
-            id = self._frontier.add(target, trail._replace(hops=trail.hops + 1), visit.sitemap)
+            discovery = self._frontier.discovery(visit.id)
+            id = self._frontier.add(
+                target, discovery._replace(hops=discovery.hops + 1), visit.sitemap
+            )
             self._frontier.make_due(id, unless_visited_since=self._night_began)
             self._outages.redirect(visit, status, target, id)
             self._history.no_page(visit, "redirects")
@@ -106,10 +108,10 @@ class Parser:
     def _sitemap(self, visit: Visit, reply: Reply) -> None:
         entries = read_sitemap(reply.body, visit.url)
         # Counting a nested index as a hop bounds a chain of them.
-        nested = Trail(hops=self._frontier.trail(visit.id).hops + 1)
+        nested = Discovery(hops=self._frontier.discovery(visit.id).hops + 1)
         for entry in entries:
             id = self._frontier.add(
-                entry.url, nested if entry.is_sitemap else Trail(1), entry.is_sitemap
+                entry.url, nested if entry.is_sitemap else Discovery(1), entry.is_sitemap
             )
             if entry.modified:
                 self._frontier.make_due(id, min(entry.modified, self._night_began))

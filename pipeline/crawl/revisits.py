@@ -17,7 +17,7 @@ VISITS_KEPT = 30  # a page's habits change, and old visits would outvote the new
 
 
 @dataclass(frozen=True)
-class Plan:
+class RevisitPlan:
     """One entry for each page that has been read, in order of id."""
 
     ids: Array
@@ -35,7 +35,7 @@ class Plan:
         return collection_means(rates, 1 / np.maximum(self.intervals, 1), self.popularity)
 
 
-def plan_revisits(db: sqlite3.Connection, settings: CrawlSettings) -> Plan:
+def plan_revisits(db: sqlite3.Connection, settings: CrawlSettings) -> RevisitPlan:
     read = "digest IS NOT NULL AND refusal IS NULL"
     ids, visited, popularity = _columns(
         db, f"SELECT id, visited, popularity FROM urls WHERE {read} ORDER BY id"
@@ -56,7 +56,7 @@ def plan_revisits(db: sqlite3.Connection, settings: CrawlSettings) -> Plan:
         with np.errstate(divide="ignore"):
             intervals[known] = 1 / schedule(rates[known], budget, weights[known])
     intervals = np.minimum(intervals, settings.max_revisit_days)
-    return Plan(ids.astype(np.int64), visited, rates, intervals, weights)
+    return RevisitPlan(ids.astype(np.int64), visited, rates, intervals, weights)
 
 
 def mark_due(db: sqlite3.Connection, settings: CrawlSettings, night_began: float) -> None:
@@ -81,7 +81,7 @@ def forget_old_visits(db: sqlite3.Connection) -> None:
 
 
 def _cutoff(intervals: Array, now: float) -> Array:
-    """A little early, or a page fetched late in one crawl would just miss the start of another."""
+    """A little ahead of now, so that a page fetched late in one crawl is due early in the next."""
     return np.asarray(now - (intervals - np.minimum(intervals / 4, 0.5)) * DAY)
 
 

@@ -58,7 +58,7 @@ async def fetch_rules(
             return None, Reply(target, fault=PRIVATE)
         await asyncio.sleep(delay)
         reply = await fetch(session, target, _MAX_BYTES)
-    if reply.may_pass or not (reply.ok or reply.status >= 400):
+    if reply.is_transient or not (reply.ok or reply.status >= 400):
         return None, reply
     # Half a rule could allow what the whole one forbids.
     return Rules(reply.body.rpartition(b"\n")[0] if reply.fault == TOO_LARGE else reply.body), reply

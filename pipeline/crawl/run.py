@@ -14,7 +14,7 @@ from aiohttp.abc import AbstractResolver
 from tarazu.pipeline.crawl import corpus, revisits, state
 from tarazu.pipeline.crawl.fetch import open_session
 from tarazu.pipeline.crawl.fleet import choose_fleet
-from tarazu.pipeline.crawl.frontier import Frontier, Trail
+from tarazu.pipeline.crawl.frontier import Discovery, Frontier
 from tarazu.pipeline.crawl.history import History
 from tarazu.pipeline.crawl.loop import CrawlLoop
 from tarazu.pipeline.crawl.outages import Outages
@@ -69,13 +69,13 @@ def run_crawl(
     home.mkdir(parents=True, exist_ok=True)
     with state.open_state(home) as db:
         now, started = clock(), time.perf_counter()
-        began = state.begin_night(db, now)
+        began = state.begin_crawl(db, now)
         frontier, history = Frontier(db, settings, scope, popularity), History(db, clock)
         outages = Outages(db, frontier, settings.crawl.outage_days)
         if began == now:  # an earlier night's crawl may have been killed before it judged
             outages.judge(now, Counter())
         for url in scope.start_urls:
-            frontier.add(url, Trail(), sitemap=url.endswith((".xml", ".xml.gz")))
+            frontier.add(url, Discovery(), sitemap=url.endswith((".xml", ".xml.gz")))
         frontier.review()
         due_by = replace(settings.crawl, max_revisit_days=0) if refresh else settings.crawl
         revisits.mark_due(db, due_by, began)

@@ -1,4 +1,4 @@
-"""The crawl's memory: one SQLite file, committed after every page."""
+"""The crawl's state: one SQLite file, committed after every page."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -97,8 +97,8 @@ def open_state(folder: Path) -> Iterator[sqlite3.Connection]:
         raise InputError(f"{path} is damaged: {error}. Restore it, or delete it.") from None
 
 
-def begin_night(db: sqlite3.Connection, now: float) -> float:
-    """When this night's crawl began: now, or earlier if it was killed and is being resumed."""
+def begin_crawl(db: sqlite3.Connection, now: float) -> float:
+    """When this crawl began: now, or earlier if it was killed and is being resumed."""
     db.execute(
         "DELETE FROM unfinished WHERE started NOT BETWEEN ? AND ?", (now - _NIGHT_SECONDS, now)
     )

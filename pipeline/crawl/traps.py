@@ -1,4 +1,4 @@
-"""Telling an endless space of URLs from a large site.
+"""Detecting crawler traps, such as a calendar with endless pages, without harm to large sites.
 
 A limit on depth would cut a long archive as soon as a calendar. What marks a trap is pages that
 look alike and bring nothing new. Each link inherits its page's *suspicion*, with more added for
@@ -43,7 +43,7 @@ _NO_WORD = re.compile(r"[\d/]")
 
 
 def malformed(url: str) -> str | None:
-    """Why a URL is a trap on its face."""
+    """Why the URL alone shows a trap, if it does."""
     if len(url) > MAX_LENGTH:
         return "trap: too long a URL"
     parts = _parts(url)
@@ -54,7 +54,7 @@ def malformed(url: str) -> str | None:
 
 @lru_cache(maxsize=1 << 16)
 def shape(url: str) -> str:
-    """A URL with its numbers blanked."""
+    """The URL's pattern, in which all numbers are alike: /day/12 and /day/13 have one shape."""
     return _COUNTER.sub(lambda match: "0" if match[1] else match[0], url)
 
 
@@ -76,7 +76,7 @@ class Traps:
         return malformed(url)
 
     def exhausted(self, url: str, suspicion: float) -> str | None:
-        """Asked when the URL's turn comes, since its family may have run dry while it waited."""
+        """Whether similar URLs have stopped giving new content. Asked just before the fetch."""
         if suspicion < 1 or not (name := family(url)):
             return None
         row = self._db.execute("SELECT barren FROM families WHERE name = ?", (name,)).fetchone()

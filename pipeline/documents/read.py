@@ -82,7 +82,7 @@ def read_documents(
     return ReadDocuments(listed, places, all_rejected(dropped), index_file, encodings)
 
 
-def _notes(catalog: pa.Table, formats: dict[str, str]) -> Array:
+def _readme_files(catalog: pa.Table, formats: dict[str, str]) -> Array:
     """A README or a licence that lies among the corpus's tables or archives is no document."""
     bulk = any(format not in _PAGE_FORMATS for format in formats.values())
     names = [
@@ -104,7 +104,10 @@ def _repeated_ids(catalog: pa.Table, formats: dict[str, str]) -> Array:
     return losers
 
 
-_RULES = {"a note among the corpus's files": _notes, "another document has this id": _repeated_ids}
+_RULES = {
+    "a note among the corpus's files": _readme_files,
+    "another document has this id": _repeated_ids,
+}
 
 
 def _refuse_unreadable(

@@ -1,4 +1,4 @@
-"""The documents that share a band with another, and their shingles to confirm that by."""
+"""LSH candidates: documents that share a band with another, and their shingles for checking."""
 
 from collections.abc import Callable
 from functools import partial

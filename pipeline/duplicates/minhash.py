@@ -12,7 +12,7 @@ from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.compute.kernels import kernel
 from tarazu.pipeline.corpus.packs import Pack
-from tarazu.pipeline.duplicates.shingles import figure_terms, mix, shingle, term_hashes
+from tarazu.pipeline.duplicates.shingles import mix, numeric_terms, shingle, term_hashes
 from tarazu.pipeline.settings.placement import DedupeSettings
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.digests import file_digest
@@ -24,7 +24,7 @@ _SIGNATURES = "signatures.parquet"
 
 
 def banding(threshold: float) -> tuple[int, int]:
-    """Bands, and hashes a band: the longest with which 99% of pairs at the threshold still meet."""
+    """Bands, and their length: the longest that finds 99% of pairs at the threshold."""
     for rows in range(_HASHES, 1, -1):
         if 1 - (1 - threshold**rows) ** (_HASHES // rows) >= _RECALL:
             return _HASHES // rows, rows
@@ -48,7 +48,7 @@ def _sign(settings: DedupeSettings, cache: Cache, path: Path) -> Path:
         pack = Pack.read(path)
         hashes = term_hashes(pack)
         keys = _band_keys(pack.offsets, pack.ids, hashes, settings.shingle, bands, rows)
-        wording, figures = _split_hashes(pack.offsets, pack.ids, hashes, figure_terms(pack))
+        wording, figures = _split_hashes(pack.offsets, pack.ids, hashes, numeric_terms(pack))
         columns = {f"band_{band}": keys[band] for band in range(bands)}
         table = pa.table(columns | {"wording": wording, "figures": figures})
         pq.write_table(table, folder / _SIGNATURES, compression="none", use_dictionary=False)
@@ -84,7 +84,7 @@ def _band_keys(
 
 @kernel
 def _split_hashes(offsets: Array, ids: Array, hashes: Array, is_figure: Array) -> Array:
-    """For each document, a hash of its terms without the figures, and one of the figures."""
+    """For each document, a hash of its terms without the numbers, and one of the numbers."""
     both = np.zeros((2, len(offsets) - 1), np.uint64)
     for document in range(len(offsets) - 1):
         wording = figures = np.uint64(0)

@@ -18,7 +18,7 @@ def term_hashes(pack: Pack) -> Array:
     return _hash_strings(*string_bytes(pack.dictionary))
 
 
-def figure_terms(pack: Pack) -> Array:
+def numeric_terms(pack: Pack) -> Array:
     """Which terms are numbers, or parts of dates and amounts."""
     digits = pc.match_substring_regex(pack.dictionary, "[0-9]")
     return np.asarray(pc.or_(digits, pc.is_in(pack.dictionary, _figure_words())))

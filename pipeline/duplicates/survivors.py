@@ -1,4 +1,4 @@
-"""Who stays. Documents come best first, and one is dropped only for a document already kept.
+"""Choosing the documents to keep. Taken best first, each is dropped only for one already kept.
 
 So no chain forms: A is never dropped for B once B has been dropped for C.
 """
@@ -69,7 +69,7 @@ def _jaccard(first: Array, second: Array, threshold: float) -> float:
 def _nearest(
     document: int, candidates: Candidates, members: Array, tried: Array, threshold: float
 ) -> tuple[int, float]:
-    """The first remembered document that is near enough, and how near; or -1."""
+    """The first kept document that is near enough, and how near; or -1."""
     slot, buckets, wording, figures, offsets, shingles = candidates
     row = slot[document]
     mine = shingles[offsets[row] : offsets[row + 1]]

@@ -1,4 +1,4 @@
-"""The held-out queries, and what each of them asks of each shard under several plans."""
+"""The held-out queries, and the load that each puts on each shard under several plans."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ from scipy.sparse import coo_array
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.corpus.bags import document_frequencies
-from tarazu.pipeline.corpus.matching import Queries, file_queries
+from tarazu.pipeline.corpus.matching import Queries, index_queries
 from tarazu.pipeline.corpus.packs import Corpus
 from tarazu.pipeline.evaluation import measures
-from tarazu.pipeline.evaluation.tally import shard_loads
+from tarazu.pipeline.evaluation.shard_loads import shard_loads
 from tarazu.pipeline.inputs.times import DAY, local_micros
 from tarazu.pipeline.logs.distinct import DistinctQueries, training_rows
 
@@ -67,11 +67,11 @@ class HeldOut:
         seen = DistinctQueries.of(training_rows(queries)).texts()
         self.unseen = ~np.asarray(pc.is_in(self.queries.texts(), seen))
         self.corpus, self._executor = corpus, executor
-        # Which term a query is filed under changes the speed alone, so a rough df will do.
+        # Which term a query is index under changes the speed alone, so a rough df will do.
         vocabulary = self.queries.vocabulary
         df = document_frequencies(corpus.blocks[:_SAMPLE_BLOCKS], vocabulary, executor)
-        filed, order = file_queries(self.queries.offsets, self.queries.terms, df)
-        self._filed, self._unfile = Queries(vocabulary, filed), np.argsort(order)
+        index, order = index_queries(self.queries.offsets, self.queries.terms, df)
+        self._filed, self._unfile = Queries(vocabulary, index), np.argsort(order)
 
     def loads(self, plans: Mapping[Name, Array], shards: int) -> dict[Name, Load]:
         names, loads = list(plans), {}

@@ -16,7 +16,7 @@ from tarazu.pipeline.storage.tables import parts_of, read_table, with_columns
 
 
 @dataclass(frozen=True)
-class Plan:
+class ExportPlan:
     build: int
     run: str  # tells this build from one of the same number in another folder
     shards: int
@@ -31,7 +31,7 @@ class Plan:
     @cached_property
     def placed(self) -> pa.Table:
         """`doc_id, shard, routing`, in the order of `documents`. The routing is the dump's."""
-        rows = read_table(self.documents, ["doc_id", *["routing"] * self.dumped])
+        rows = read_table(self.documents, ["doc_id", "routing"] if self.dumped else ["doc_id"])
         at = pc.index_in(rows["doc_id"], self.assignment["doc_id"].combine_chunks())
         routing = rows["routing"] if self.dumped else pa.nulls(len(rows), pa.string())
         return with_columns(rows, shard=self.assignment["shard"].take(at), routing=routing)

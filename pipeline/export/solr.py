@@ -11,7 +11,7 @@ import orjson
 from tarazu.pipeline.export.batches import in_batches
 from tarazu.pipeline.export.folder import Folder
 from tarazu.pipeline.export.own_routing import require_own_routing_kept
-from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.storage.files import write_json
 from tarazu.pipeline.storage.tables import with_columns, write_table
 
@@ -27,7 +27,7 @@ _FIELDS = {
 }
 
 
-def write_files(plan: Plan, to: Path, engine: str, reroute: bool) -> list[str]:
+def write_files(plan: ExportPlan, to: Path, engine: str, reroute: bool) -> list[str]:
     names = [f"shard{shard}" for shard in range(plan.shards)]
     routing = [names[shard] for shard in plan.placed["shard"].to_pylist()]
     placed = with_columns(plan.placed, routing=routing)

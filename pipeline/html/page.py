@@ -1,4 +1,4 @@
-"""What a web page says: its title, main text, links and wishes about indexing."""
+"""Extracting a web page's title, main text, links and robots directives."""
 
 import re
 from dataclasses import dataclass

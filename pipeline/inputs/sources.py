@@ -1,4 +1,4 @@
-"""The files that a path, a folder or a glob names, each pinned to the bytes it has now."""
+"""The files that a path, a folder or a glob names, each fixed at the bytes it has now."""
 
 import glob
 import os

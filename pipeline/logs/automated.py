@@ -1,4 +1,4 @@
-"""Clients that behave as no person does. Each is judged on one day's rows at a time."""
+"""Automated clients, found by their rate and their repeats. Each day is judged by itself."""
 
 import numpy as np
 import pyarrow as pa

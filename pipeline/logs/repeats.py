@@ -21,7 +21,7 @@ def repeated_starts(logs: Sequence[pa.Table]) -> dict[int, tuple[int, int]]:
     for at in sorted(range(len(logs)), key=lambda at: (len(logs[at]), -at)):
         start = _span(logs[at].slice(0, 1))[0]
         for other in np.flatnonzero((spans[:, 0] <= start) & (start <= spans[:, 1])).tolist():
-            if len(logs[at]) and not _leans_on(other, at, found):
+            if len(logs[at]) and not _depends_on(other, at, found):
                 rows = _repeat(logs[at], logs[other])
                 if rows > found.get(at, (0, 0))[0]:
                     found[at] = rows, other
@@ -33,8 +33,8 @@ def _span(log: pa.Table) -> list[int]:
     return [ends["min"] or 0, ends["max"] or 0]
 
 
-def _leans_on(log: int, other: int, found: dict[int, tuple[int, int]]) -> bool:
-    """Whether `log` is `other`, or counts on it for its own first rows."""
+def _depends_on(log: int, other: int, found: dict[int, tuple[int, int]]) -> bool:
+    """Whether `log` is `other`, or its first rows were skipped as copies of `other`'s."""
     while log != other and log in found:
         log = found[log][1]
     return log == other

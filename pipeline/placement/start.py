@@ -1,4 +1,4 @@
-"""The starting point: last night's assignment or the user's cluster, and what changes from it."""
+"""The starting point: the last build's assignment or the user's cluster, and the moves from it."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ def reshard(problem: Problem, start: Array, shards_before: int, spare: bool) -> 
         return plan
     fair = len(plan) / problem.shards
     for shard, members in groups_of(plan):
-        excess = (len(members) - fair) * (1 + _SPARE * spare)
+        excess = (len(members) - fair) * (1 + _SPARE if spare else 1)
         if shard != UNPLACED and (leaving := min(round(excess), len(members))) > 0:
             # Evenly through the sizes, so that those who leave are like those who stay.
             by_size = members[np.argsort(problem.corpus.lengths[members], kind="stable")]

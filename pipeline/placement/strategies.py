@@ -1,4 +1,4 @@
-"""The strategies. Each completes a start: it places what is unplaced, and moves nothing."""
+"""The strategies. Each takes a partial assignment, and places the documents that lack a shard."""
 
 from collections.abc import Callable
 

@@ -10,19 +10,21 @@ DEPTH = 1000  # the last rank that paging reaches: every shard has to rank that 
 USUAL_PAGE_SIZE = 10
 
 
-class RefusedError(InputError):
+class RequestLimitError(InputError):
     """A search that is past a limit."""
 
 
 def check_request(text: str, page: int, size: int) -> None:
     if len(text) > LENGTH:
-        raise RefusedError(f"The query has {len(text):,} characters, and the limit is {LENGTH}.")
+        raise RequestLimitError(
+            f"The query has {len(text):,} characters, and the limit is {LENGTH}."
+        )
     if not 1 <= size <= PAGE_SIZE:
-        raise RefusedError(f"The page size must be from 1 to {PAGE_SIZE}, not {size}.")
+        raise RequestLimitError(f"The page size must be from 1 to {PAGE_SIZE}, not {size}.")
     if page < 1:
-        raise RefusedError(f"Pages are counted from 1, so there is no page {page}.")
+        raise RequestLimitError(f"Pages are counted from 1, so there is no page {page}.")
     if page * size > DEPTH:
-        raise RefusedError(
+        raise RequestLimitError(
             f"Page {page} is too deep: paging reaches the first {DEPTH:,} results. "
             "Narrow the query."
         )

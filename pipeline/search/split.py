@@ -1,4 +1,4 @@
-"""Dealing the corpus out to the shards in one pass, so that no shard has to read all of it.
+"""Splitting the corpus by shard in one pass, so that no shard has to read all of it.
 
 Stored pages come from the documents' parts, and terms from the packs. Each block of either
 becomes a Parquet file with one row group a shard. A row carries its document's rank by id, so
@@ -37,7 +37,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class _Deal:
+class _ShardWriter:
     """Where the rows of one block go."""
 
     path: Path
@@ -71,19 +71,21 @@ def split_corpus(
     rank = np.argsort(by_id)
     hashes = np.zeros((len(corpus), 2), np.uint64)
 
-    def deal(kind: str, number: int, which: Array) -> _Deal:
-        return _Deal(out / kind / part_name(number), shards, plan[which], rank[which])
+    def writer_of(kind: str, number: int, which: Array) -> _ShardWriter:
+        return _ShardWriter(out / kind / part_name(number), shards, plan[which], rank[which])
 
     parts = parts_of(documents)
     numbered = pc.index_in(read_table(documents, ["doc_id"])["doc_id"], corpus.ids).to_numpy()
     in_part = np.split(numbered, np.cumsum([pq.read_metadata(p).num_rows for p in parts])[:-1])
-    page_jobs = [(part, snippet, deal(_PAGES, at, in_part[at])) for at, part in enumerate(parts)]
-    for which, hashed in zip(in_part, executor.map(_deal_pages, page_jobs), strict=True):
+    page_jobs = [
+        (part, snippet, writer_of(_PAGES, at, in_part[at])) for at, part in enumerate(parts)
+    ]
+    for which, hashed in zip(in_part, executor.map(_split_pages, page_jobs), strict=True):
         hashes[which, 0] = hashed
 
     blocks, counts = corpus.blocks, _COUNTS.empty_table()
-    term_jobs = [(b, listed, deal(_TERMS, at, b.documents)) for at, b in enumerate(blocks)]
-    for block, (hashed, counted) in zip(blocks, executor.map(_deal_terms, term_jobs), strict=True):
+    term_jobs = [(b, listed, writer_of(_TERMS, at, b.documents)) for at, b in enumerate(blocks)]
+    for block, (hashed, counted) in zip(blocks, executor.map(_split_terms, term_jobs), strict=True):
         hashes[block.documents, 1] = hashed
         summed = pa.concat_tables([counts, counted]).group_by("term").aggregate([("count", "sum")])
         counts = pa.table([summed["term"], summed["count_sum"]], schema=_COUNTS)
@@ -98,15 +100,15 @@ def shard_rows(split: Path, shard: int, scratch: Path) -> Iterator[tuple[bytes, 
     return zip(pages, terms, strict=True)
 
 
-def _deal_pages(job: tuple[Path, int, _Deal]) -> Array:
-    part, snippet, deal = job
+def _split_pages(job: tuple[Path, int, _ShardWriter]) -> Array:
+    part, snippet, writer = job
     rows = read_table(part, ["doc_id", "url", "title", "text"]).to_pylist()
     pages = [StoredPage.of(**row, snippet=snippet).encode() for row in rows]
-    return deal.write(pa.array(pages, pa.binary()))
+    return writer.write(pa.array(pages, pa.binary()))
 
 
-def _deal_terms(job: tuple[Block, set[str] | None, _Deal]) -> tuple[Array, pa.Table]:
-    block, listed, deal = job
+def _split_terms(job: tuple[Block, set[str] | None, _ShardWriter]) -> tuple[Array, pa.Table]:
+    block, listed, writer = job
     terms = Pack.read(block.path).terms(block.rows)
     ids, spellings = terms.values.indices, terms.values.dictionary
     count = np.bincount(ids.to_numpy(), minlength=len(spellings))
@@ -115,7 +117,7 @@ def _deal_terms(job: tuple[Block, set[str] | None, _Deal]) -> tuple[Array, pa.Ta
         wanted = pc.is_in(spellings, pa.array(listed, pa.string()))
         spellings = pc.if_else(wanted, spellings, _UNLISTED)
     spelled = pa.ListArray.from_arrays(terms.offsets, spellings.take(ids))
-    return deal.write(pc.binary_join(spelled, " ")), counts
+    return writer.write(pc.binary_join(spelled, " ")), counts
 
 
 def _in_order(folder: Path, shard: int, scratch: Path) -> Iterator[bytes]:

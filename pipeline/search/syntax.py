@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from tarazu.pipeline.analysis.analyzer import Analyzer
-from tarazu.pipeline.search.limits import NESTING, RefusedError
+from tarazu.pipeline.search.limits import NESTING, RequestLimitError
 from tarazu.pipeline.search.query import NOTHING, AllOf, AnyOf, Not, Phrase, Query, combine
 
 _MARKUP = re.compile(r"<!--.*?-->|</?[A-Za-z][^<>]*>", re.DOTALL)
@@ -85,7 +85,7 @@ def _analyzed(run: list[re.Match[str]], analyzer: Analyzer) -> Iterator[Query | 
 
 def _query(tokens: _Tokens, depth: int) -> Query:
     if depth > NESTING:
-        raise RefusedError(f"The query has parentheses more than {NESTING} deep.")
+        raise RequestLimitError(f"The query has parentheses more than {NESTING} deep.")
     parts = []
     while tokens:
         if not _take(tokens, _Sign.CLOSE):

@@ -9,10 +9,10 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
 from tarazu.pipeline.messages.errors import InputError
-from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE, RefusedError
-from tarazu.pipeline.search.live import Edition, Live
+from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE, RequestLimitError
 from tarazu.pipeline.search.page import render
 from tarazu.pipeline.search.query_log import QueryLog
+from tarazu.pipeline.search.reloading import ReloadingSearcher, ServedBuild
 from tarazu.pipeline.search.searcher import Answer
 
 _PAGE = "/"
@@ -27,11 +27,11 @@ _HEADERS = [
 ]
 
 
-def application(live: Live, log: QueryLog | None) -> FastAPI:
+def application(live: ReloadingSearcher, log: QueryLog | None) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
-    def search(edition: Edition, query: str, page: int, size: int) -> Answer:
-        answer = edition.search(query, page, size)
+    def search(served: ServedBuild, query: str, page: int, size: int) -> Answer:
+        answer = served.search(query, page, size)
         if log and page == 1:  # turning a page is not another search
             log.record(query)
         return answer
@@ -40,34 +40,34 @@ def application(live: Live, log: QueryLog | None) -> FastAPI:
         if request.url.path != _PAGE:
             return JSONResponse({"error": reason}, status)
         query = request.query_params.get("query", "")
-        return HTMLResponse(render(live.edition().searcher.language, query, refusal=reason), status)
+        return HTMLResponse(render(live.served().searcher.language, query, refusal=reason), status)
 
     @app.get("/api/v1/search")
     def api(query: str, page: int = 1, size: int = USUAL_PAGE_SIZE) -> Response:
-        return JSONResponse(search(live.edition(), query, page, size).as_json())
+        return JSONResponse(search(live.served(), query, page, size).as_json())
 
     @app.api_route(_PAGE, methods=["GET", "HEAD"])
     def search_page(query: str = "", page: int = 1) -> Response:
-        edition = live.edition()
-        answer = search(edition, query, page, USUAL_PAGE_SIZE) if query.strip() else None
-        return HTMLResponse(render(edition.searcher.language, query, page, answer))
+        served = live.served()
+        answer = search(served, query, page, USUAL_PAGE_SIZE) if query.strip() else None
+        return HTMLResponse(render(served.searcher.language, query, page, answer))
 
     @app.api_route("/health", methods=["GET", "HEAD"])
     def health() -> Response:
-        edition = live.edition()
-        shards, cache = edition.searcher.shards, edition.search.cache_info()
+        served = live.served()
+        shards, cache = served.searcher.shards, served.search.cache_info()
         return JSONResponse(
             {
                 "status": "behind" if live.behind else "ok",
-                "build": edition.build,
+                "build": served.build,
                 "shards": len(shards),
                 "documents": sum(shard.documents for shard in shards),
                 "cache": {"hits": cache.hits, "misses": cache.misses},
             }
         )
 
-    @app.exception_handler(RefusedError)
-    def past_a_limit(request: Request, error: RefusedError) -> Response:
+    @app.exception_handler(RequestLimitError)
+    def past_a_limit(request: Request, error: RequestLimitError) -> Response:
         return refuse(request, 400, str(error))
 
     @app.exception_handler(RequestValidationError)

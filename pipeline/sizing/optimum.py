@@ -9,7 +9,7 @@ from tarazu.pipeline.sizing.roots import rising_root
 from tarazu.pipeline.sizing.service import Service
 
 
-class Fleet(NamedTuple):
+class OptimalFleet(NamedTuple):
     rho_opt: float
     cost_at_rho_opt: float
     robots: int
@@ -33,7 +33,7 @@ def best_load(service: Service, K: int, gamma: float) -> float:
     return math.exp(rising_root(balance, 0, step=4 / K, within=1e-10))
 
 
-def best_fleet(robot_rate: float, service: Service, K: int, gamma: float) -> Fleet:
+def best_fleet(robot_rate: float, service: Service, K: int, gamma: float) -> OptimalFleet:
     """The cheaper of the two whole numbers around the best load, which may be the farther."""
     load = best_load(service, K, gamma)
     load_a_robot = robot_rate * service.mean
@@ -42,7 +42,7 @@ def best_fleet(robot_rate: float, service: Service, K: int, gamma: float) -> Fle
     loss_added, idleness_saved = _trade(state, with_one_more)
     if gamma * idleness_saved > loss_added:
         robots, state = robots + 1, with_one_more
-    return Fleet(load, occupancy(load, service, K).cost(gamma), robots, state.cost(gamma))
+    return OptimalFleet(load, occupancy(load, service, K).cost(gamma), robots, state.cost(gamma))
 
 
 def _trade(lower: Occupancy, higher: Occupancy) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Results of costly block functions, kept from night to night and checked before each use."""
+"""Costly results, kept between runs and checked against their digests before each use."""
 
 import json
 from collections.abc import Callable, Iterable

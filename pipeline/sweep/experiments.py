@@ -59,7 +59,7 @@ _VARIANTS: dict[str, Callable[[Settings], _Changes]] = {
 
 
 @dataclass(frozen=True)
-class Bench:
+class Experiments:
     """What all experiments share."""
 
     problem: Problem

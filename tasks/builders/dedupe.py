@@ -12,7 +12,7 @@ from tarazu.pipeline.duplicates.groups import duplicate_groups
 from tarazu.pipeline.duplicates.minhash import sign_packs
 from tarazu.pipeline.duplicates.survivors import list_duplicates, preference
 from tarazu.pipeline.storage.tables import parts_of, write_table
-from tarazu.pipeline.urls.known import write_url_keys
+from tarazu.pipeline.urls.corpus_keys import write_url_keys
 from tarazu.tasks.stage import Stage
 from tarazu.tasks.stages.dedupe import Dedupe, KeptDocuments, Signatures, UrlKeys, is_wanted
 from tarazu.tasks.stages.documents import Documents, DocumentTerms

@@ -7,7 +7,7 @@ import pyarrow as pa
 from tarazu.pipeline.analysis.word_lists import stop_terms
 from tarazu.pipeline.evaluation.held_out import HeldOut
 from tarazu.pipeline.storage.tables import write_table
-from tarazu.pipeline.sweep.experiments import Bench
+from tarazu.pipeline.sweep.experiments import Experiments
 from tarazu.pipeline.sweep.results import render, summarize
 from tarazu.tasks.builders.placement import placement_problem
 from tarazu.tasks.stages.log import NormalizeLog
@@ -23,7 +23,7 @@ def experiment(stage: Experiment, out: Path) -> StageStats:
         stage.upstream(NormalizeLog).table("queries"), problem.corpus, stage.executor
     )
     terms, stop = stage.upstream(Bins).table("terms"), stop_terms(stage.settings.analysis)
-    trials = Bench(problem, held_out, terms, stop).run(stage.experiment)
+    trials = Experiments(problem, held_out, terms, stop).run(stage.experiment)
     write_table(trials, out / "trials.parquet")
     return StageStats(len(trials), len(trials))
 

@@ -1,1 +1,1 @@
-"""One module a command, each with `configure(parser)` and `execute(args)`."""
+"""One module a command, each with `execute(args)`. Their arguments are in ../arguments.py."""

@@ -16,7 +16,7 @@ def execute(args: argparse.Namespace) -> None:
         ["build", "created", "strategy", "shards", "documents", "moved", "held out", "parent", ""]
     ]
     for number, path in paths.items():
-        notes = ["current"] * (number == store.current_number())
+        notes = ["current"] if number == store.current_number() else []
         notes += [purpose for purpose, pinned in store.pins().items() if pinned == number]
         try:
             rows.append([*_describe(Build.open(path)), ", ".join(notes)])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tarazu.pipeline.corpus.packs import PACKS, ROWS, Corpus
-from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.export.targets import TARGETS
 from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.messages.errors import InputError
@@ -71,10 +71,10 @@ def _chosen_build(store: Store, number: int | None) -> Build:
     return Build.open(paths[number])
 
 
-def _plan_of(build: Build, index_file: str) -> Plan:
+def _plan_of(build: Build, index_file: str) -> ExportPlan:
     facts, read = build.facts("placement"), build.facts("documents")
     build.checked(f"{INTERNAL}/{PACKS}")
-    plan = Plan(
+    plan = ExportPlan(
         build=build.number,
         run=build.manifest["run"],
         shards=facts["shards"],

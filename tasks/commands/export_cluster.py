@@ -18,7 +18,7 @@ from tarazu.pipeline.export.opensearch.mover import Mover
 from tarazu.pipeline.export.opensearch.moves import BuildMoves
 from tarazu.pipeline.export.opensearch.replacement import prepare
 from tarazu.pipeline.export.opensearch.survey import Survey
-from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import TarazuError
 from tarazu.pipeline.messages.plurals import counted, documents_on, some
 from tarazu.pipeline.messages.terminal import printable, text_table
@@ -40,7 +40,7 @@ def dump_index(args: argparse.Namespace, to: Path) -> None:
 
 
 def export(
-    args: argparse.Namespace, store: Store, build: Build, plan: Plan, to: Path | None
+    args: argparse.Namespace, store: Store, build: Build, plan: ExportPlan, to: Path | None
 ) -> None:
     folder = export_folder(to) if to else None
     with _connect(args) as cluster:
@@ -54,7 +54,7 @@ def export(
 
 
 def _load(
-    cluster: Connection, args: argparse.Namespace, store: Store, build: Build, plan: Plan
+    cluster: Connection, args: argparse.Namespace, store: Store, build: Build, plan: ExportPlan
 ) -> tuple[Index, pa.Table]:
     alias = args.alias
     replacement = prepare(cluster, args.index_name, alias, plan, args.engine, args.reroute)
@@ -81,7 +81,7 @@ def _load(
 
 
 def _move(
-    cluster: Connection, args: argparse.Namespace, store: Store, build: Build, plan: Plan
+    cluster: Connection, args: argparse.Namespace, store: Store, build: Build, plan: ExportPlan
 ) -> tuple[Index, pa.Table]:
     index = Index.open(cluster, args.index_name)
     journal = Journal.of(index, store.root / "exports")

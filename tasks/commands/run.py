@@ -15,7 +15,7 @@ from tarazu.tasks.summary import summary
 
 def execute(args: argparse.Namespace) -> None:
     given = given_settings(args) | ({"index.enabled": "true"} if args.stage == "indexes" else {})
-    context = RunContext(build_settings(given), [args.stage or "all"] * args.force)
+    context = RunContext(build_settings(given), [args.stage or "all"] if args.force else [])
     if args.stage in (None, "publish"):
         build(context, publish=not args.no_publish)
     else:

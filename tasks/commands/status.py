@@ -6,7 +6,7 @@ import json
 from tarazu.pipeline.messages.terminal import text_table
 from tarazu.tasks.context import RunContext
 from tarazu.tasks.options import build_settings, given_settings
-from tarazu.tasks.runner import pin
+from tarazu.tasks.runner import resolve_inputs
 from tarazu.tasks.stage import graph
 from tarazu.tasks.stages.publish import Publish
 from tarazu.tasks.staleness import why_stale
@@ -14,7 +14,7 @@ from tarazu.tasks.staleness import why_stale
 
 def execute(args: argparse.Namespace) -> None:
     goal = Publish(RunContext(build_settings(given_settings(args))))
-    pin(goal)
+    resolve_inputs(goal)
     reasons = {stage.label: why_stale(stage) for stage in graph(goal)}
     if args.json:
         rows = [

@@ -1,1 +1,1 @@
-"""The stages of the build. Each imports its logic inside `build`, so that planning is quick."""
+"""The stages of the build, and what each depends on. Their work is done in ../builders/."""

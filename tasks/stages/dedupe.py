@@ -40,7 +40,7 @@ class Dedupe(IncrementalStage):
     publishes = ("duplicates.parquet",)
 
     def repeats(self, build: Build) -> bool:
-        # With the same documents, last night's survivors survive again. Keeping the history that
+        # With the same documents, the same ones are kept again. Keeping the history that
         # chose them lets this stage stay fresh when only the log or the shards change.
         return self.context.repeats_current or self.same_work_as(build)
 

@@ -28,7 +28,8 @@ class Candidate(Stage):
     name = "candidate"
 
     def requires(self) -> list[Stage]:
-        return [Report(self.context)] + [Indexes(self.context)] * self.settings.index.enabled
+        stages: list[type[Stage]] = [Report, Indexes] if self.settings.index.enabled else [Report]
+        return [stage(self.context) for stage in stages]
 
     def stages(self) -> list[Stage]:
         return graph(self)[:-1]

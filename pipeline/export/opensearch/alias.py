@@ -4,13 +4,15 @@ from tarazu.pipeline.export.opensearch.connection import Connection
 from tarazu.pipeline.export.opensearch.definition import UNNAMED, Definition, Json
 from tarazu.pipeline.export.opensearch.index import Index
 from tarazu.pipeline.export.opensearch.load import Stamp
-from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.inputs import exact_json
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import some
 
 
-def index_to_replace(cluster: Connection, alias: str, new_name: str, plan: Plan) -> Index | None:
+def index_to_replace(
+    cluster: Connection, alias: str, new_name: str, plan: ExportPlan
+) -> Index | None:
     """The one index that has the alias now, or else the one that was dumped."""
     if alias == new_name:
         raise InputError("--alias and --index must differ.")
@@ -41,12 +43,15 @@ def move_alias(alias: str, old: Index | None, new: Index, dumped: bool) -> None:
         raise _not_moved(alias, old, new, loss or "it is being written to")
     about = old.definition.aliases.get(alias)  # its filter, and whether it takes writes
     held = about is not None
-    actions = [_action("remove", old, alias, {"must_exist": True})] * held
-    actions.append(_action("add", new, alias, about))
-    new.cluster.ask("POST", "_aliases", body={"actions": actions})
+    taken = [_action("remove", old, alias, {"must_exist": True})] if held else []
+    new.cluster.ask(
+        "POST", "_aliases", body={"actions": [*taken, _action("add", new, alias, about)]}
+    )
     if old.writes() != writes:  # a write slipped in between the last look and the switch
-        actions = [_action("remove", new, alias), *[_action("add", old, alias, about)] * held]
-        new.cluster.ask("POST", "_aliases", body={"actions": actions})
+        given_back = [_action("add", old, alias, about)] if held else []
+        new.cluster.ask(
+            "POST", "_aliases", body={"actions": [_action("remove", new, alias), *given_back]}
+        )
         loss = f"it was written to during the switch, so a write may have reached {new.name} too"
         raise _not_moved(alias, old, new, loss)
 

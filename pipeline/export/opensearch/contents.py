@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from tarazu.pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json, nested
 from tarazu.pipeline.export.opensearch.layout import Layout
-from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.inputs.exact_json import dumps
 from tarazu.pipeline.placement.routing import default_routing_shards
 
@@ -30,13 +30,13 @@ _ANALYSIS = {
 }
 
 
-def new_layout(plan: Plan, engine: str) -> Layout:
+def new_layout(plan: ExportPlan, engine: str) -> Layout:
     if engine == "elasticsearch":  # its formula changed in 9.4, and at this value the two agree
         return Layout(plan.shards, plan.shards)
     return Layout(plan.shards, plan.routing_shards or default_routing_shards(plan.shards))
 
 
-def index_body(plan: Plan, layout: Layout, old: Definition | None) -> Json:
+def index_body(plan: ExportPlan, layout: Layout, old: Definition | None) -> Json:
     """Like `old`, but for its final pipeline, which a dump's documents have been through."""
     settings, mappings = (old.inherited_settings(), dict(old.mappings)) if old else ({}, {})
     if meta := mappings.pop("_meta", None):
@@ -53,7 +53,7 @@ def index_body(plan: Plan, layout: Layout, old: Definition | None) -> Json:
     return {"settings": {"index": nested(settings)}, "mappings": mappings}
 
 
-def bulk_items(plan: Plan, routed: pa.Table) -> Iterator[bytes]:
+def bulk_items(plan: ExportPlan, routed: pa.Table) -> Iterator[bytes]:
     """An action line and a source line for each document."""
     for row in plan.rows(routed, terms=_has_own_documents(plan)):
         action = {"_id": engine_id(row["doc_id"]), "routing": row["routing"]}
@@ -73,5 +73,5 @@ def engine_id(doc_id: str) -> str:
     return doc_id if len(encoded) <= _MAX_ID_BYTES else hashlib.sha256(encoded).hexdigest()
 
 
-def _has_own_documents(plan: Plan) -> bool:
+def _has_own_documents(plan: ExportPlan) -> bool:
     return bool(plan.placed["routing"].null_count)

@@ -9,7 +9,7 @@ from tarazu.pipeline.export.folder import Folder
 from tarazu.pipeline.export.opensearch.contents import bulk_items, index_body, new_layout
 from tarazu.pipeline.export.opensearch.definition import Definition, Json
 from tarazu.pipeline.export.own_routing import require_own_routing_kept
-from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.storage.files import write_json
 from tarazu.pipeline.storage.tables import write_table
@@ -24,7 +24,7 @@ def export_folder(to: Path) -> Folder:
     return Folder(to, "opensearch", ("routing.parquet", "index.json", "bulk"))
 
 
-def write_files(plan: Plan, to: Path, engine: str, reroute: bool) -> list[str]:
+def write_files(plan: ExportPlan, to: Path, engine: str, reroute: bool) -> list[str]:
     old = Definition.of(plan.saved_index) if plan.dumped else None
     cautions = [NO_MAPPINGS] if plan.dumped and not old else []
     whole = True

@@ -17,7 +17,7 @@ from tarazu.pipeline.export.opensearch.definition import FINAL_PIPELINE, Definit
 from tarazu.pipeline.export.opensearch.files import NO_MAPPINGS
 from tarazu.pipeline.export.opensearch.index import Index, routing_of
 from tarazu.pipeline.export.own_routing import require_own_routing_kept
-from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import counted, some
 from tarazu.pipeline.storage.tables import numbers
@@ -46,7 +46,7 @@ class Stamp:
         return {"_meta": mappings.get("_meta", {}) | {STAMP: stamp}}
 
 
-def require_routing_kept(plan: Plan, engine: str, old: Index | None) -> None:
+def require_routing_kept(plan: ExportPlan, engine: str, old: Index | None) -> None:
     """Refuse a load that changes the user's own routing values: the dump's, or those in `old`."""
     routed = new_layout(plan, engine).routed(plan.placed)
     require_own_routing_kept(plan.routing_changes(routed))
@@ -57,7 +57,9 @@ def require_routing_kept(plan: Plan, engine: str, old: Index | None) -> None:
         require_own_routing_kept((hit["_id"], routing_of(hit), new[hit["_id"]]) for hit in hits)
 
 
-def create(cluster: Connection, name: str, plan: Plan, engine: str, old: Index | None) -> Index:
+def create(
+    cluster: Connection, name: str, plan: ExportPlan, engine: str, old: Index | None
+) -> Index:
     """A new index like the dumped one, or the index that this build has already been loading."""
     if index := Index.find(cluster, name):
         stamp = Stamp.of(index)
@@ -77,12 +79,12 @@ def create(cluster: Connection, name: str, plan: Plan, engine: str, old: Index |
     return Index.open(cluster, name)
 
 
-def load(index: Index, plan: Plan, rate: float | None, on_progress: OnProgress) -> list[int]:
+def load(index: Index, plan: ExportPlan, rate: float | None, on_progress: OnProgress) -> list[int]:
     """Fill the index unless that is done, and return each shard's count, which is the plan's."""
     cluster, stamp = index.cluster, Stamp.of(index)
     assert stamp, "`create` returns only stamped indexes"
     if not is_loaded(index):  # writing again would undo what its users have done since
-        _shed_template(index, plan)
+        _remove_template_aliases(index, plan)
         _fill(index, plan, rate, on_progress)
     counts = _confirmed_counts(index, plan)
     if not is_loaded(index):
@@ -98,7 +100,7 @@ def is_loaded(index: Index) -> bool:
     return stamp is not None and stamp.writes is not None
 
 
-def _fill(index: Index, plan: Plan, rate: float | None, on_progress: OnProgress) -> None:
+def _fill(index: Index, plan: ExportPlan, rate: float | None, on_progress: OnProgress) -> None:
     cluster, done = index.cluster, 0
     for items in in_batches(bulk_items(plan, index.layout.routed(plan.placed))):
         for batch in throttled(items, len(items), rate):
@@ -111,7 +113,7 @@ def _fill(index: Index, plan: Plan, rate: float | None, on_progress: OnProgress)
             on_progress(done := done + len(batch), len(plan.assignment))
 
 
-def _model(plan: Plan, old: Index | None) -> Definition | None:
+def _model(plan: ExportPlan, old: Index | None) -> Definition | None:
     if not plan.dumped:
         return None
     if not (model := old.definition if old else Definition.of(plan.saved_index)):
@@ -121,7 +123,7 @@ def _model(plan: Plan, old: Index | None) -> Definition | None:
     return model
 
 
-def _shed_template(index: Index, plan: Plan) -> None:
+def _remove_template_aliases(index: Index, plan: ExportPlan) -> None:
     """An index template may have given the index an alias, which would show each document twice."""
     if plan.dumped:
         index.definition.require_whole_source()
@@ -135,7 +137,7 @@ def _shed_template(index: Index, plan: Plan) -> None:
         index.cluster.ask("POST", "_aliases", body={"actions": removals})
 
 
-def _confirmed_counts(index: Index, plan: Plan) -> list[int]:
+def _confirmed_counts(index: Index, plan: ExportPlan) -> list[int]:
     counts = index.counts()
     planned = np.bincount(numbers(plan.assignment, "shard"), minlength=plan.shards)
     for shard, (count, wanted) in enumerate(zip(counts, planned, strict=True)):

@@ -14,7 +14,7 @@ from tarazu.pipeline.export.opensearch.load import Stamp
 from tarazu.pipeline.export.opensearch.mover import Mover
 from tarazu.pipeline.export.opensearch.survey import Survey, Target, take_survey
 from tarazu.pipeline.export.own_routing import require_own_routing_kept
-from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted, some
 
@@ -27,7 +27,7 @@ _MAX_CHURN = 0.1
 @dataclass(frozen=True)
 class BuildMoves:
     index: Index
-    plan: Plan
+    plan: ExportPlan
     journal: Journal
     undo: bool = False
     reroute: bool = False  # whether routing values of the user's own may change
@@ -108,7 +108,7 @@ class BuildMoves:
                 yield Target(doc_id, shard, start, routing)
 
 
-def _require_movable(index: Index, plan: Plan) -> None:
+def _require_movable(index: Index, plan: ExportPlan) -> None:
     definition = index.definition
     if plan.moves is None:
         raise InputError(
@@ -131,7 +131,7 @@ def _require_movable(index: Index, plan: Plan) -> None:
         )
 
 
-def _require_start(survey: Survey, index: Index, plan: Plan) -> None:
+def _require_start(survey: Survey, index: Index, plan: ExportPlan) -> None:
     """Refuse an index that is neither where the plan started from nor on its way from there."""
     if survey.strays:
         why = f"it has {counted(len(survey.strays), 'document')} elsewhere ({some(survey.strays)})"

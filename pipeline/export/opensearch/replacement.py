@@ -7,7 +7,7 @@ from tarazu.pipeline.export.opensearch.alias import index_to_replace
 from tarazu.pipeline.export.opensearch.connection import Connection
 from tarazu.pipeline.export.opensearch.index import Index
 from tarazu.pipeline.export.opensearch.load import create, is_loaded, require_routing_kept
-from tarazu.pipeline.export.plan import Plan
+from tarazu.pipeline.export.plan import ExportPlan
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Replacement:
 
 
 def prepare(
-    cluster: Connection, name: str, alias: str | None, plan: Plan, engine: str, reroute: bool
+    cluster: Connection, name: str, alias: str | None, plan: ExportPlan, engine: str, reroute: bool
 ) -> Replacement:
     """Create the index `name`, or find it half loaded. Every refusal comes before any write."""
     old = index_to_replace(cluster, alias, name, plan) if alias else None

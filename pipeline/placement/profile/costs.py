@@ -10,7 +10,7 @@ import numpy as np
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.kernels import kernel
 from tarazu.pipeline.corpus.bags import Bags
-from tarazu.pipeline.corpus.matching import Filed, Matches, match, room_for
+from tarazu.pipeline.corpus.matching import QueryIndex, match, match_buffer
 
 # A vector's dense entries: the three sizes that have limits, then the total DF and TF loads.
 SIZES, DENSE = 3, 5
@@ -21,7 +21,7 @@ FORBIDDEN = 1e9
 class Model(NamedTuple):
     """The squared scales of a vector's entries."""
 
-    filed: Filed
+    queries: QueryIndex
     weights: Array  # by query: of a hit, of its term frequency; and the query's expected count
     dense_weights: Array
 
@@ -40,7 +40,7 @@ class DocumentBatch(NamedTuple):
 
 
 class Work(NamedTuple):
-    found: Matches
+    found: MatchBuffer
     dense: Array
     sparse_cost: Array
     cost: Array
@@ -50,13 +50,13 @@ class Work(NamedTuple):
 def work_for(model: Model, loads: Loads) -> Work:
     shards = loads.dense.shape[1]
     sparse_cost = np.empty(shards, np.float32)
-    return Work(room_for(model.filed), np.empty(DENSE), sparse_cost, np.empty(shards))
+    return Work(match_buffer(model.queries), np.empty(DENSE), sparse_cost, np.empty(shards))
 
 
 @kernel
 def vectorize(documents: DocumentBatch, number: int, model: Model, work: Work) -> int:
     """Put a document's vector into `work`, and return how many queries it matches."""
-    matches = match(documents.bags, number, model.filed, work.found)
+    matches = match(documents.bags, number, model.queries, work.found)
     df_load = tf_load = 0.0
     for at in range(matches):
         demand = model.weights[work.found.queries[at], 2]
@@ -120,7 +120,7 @@ def put(
 
 
 @kernel
-def breach_by(loads: Loads, shard: int, sizes: Array, sign: int, floors: bool) -> float:
+def added_violation(loads: Loads, shard: int, sizes: Array, sign: int, floors: bool) -> float:
     """How much further outside its limits a shard is for gaining, or losing, a document."""
     total = 0.0
     for entry in range(SIZES):
@@ -134,28 +134,28 @@ def breach_by(loads: Loads, shard: int, sizes: Array, sign: int, floors: bool) -
 
 @kernel
 def best_move(
-    documents: DocumentBatch, number: int, loads: Loads, cost: Array, mend: float
+    documents: DocumentBatch, number: int, loads: Loads, cost: Array, repair: float
 ) -> tuple[int, float]:
-    """A placed document's best shard and the gain there. Mending a limit gains `mend` a share."""
+    """A placed document's best shard and the gain there. Meeting a limit is worth `repair`."""
     here, sizes = documents.shard[number], documents.sizes[number]
-    leaving = breach_by(loads, here, sizes, -1, True)
+    leaving = added_violation(loads, here, sizes, -1, True)
     best, best_gain = here, 0.0
     for shard in range(len(cost)):
-        breach = leaving + breach_by(loads, shard, sizes, 1, True)
-        gain = cost[here] - cost[shard] - breach * (FORBIDDEN if breach > 1e-12 else mend)
+        breach = leaving + added_violation(loads, shard, sizes, 1, True)
+        gain = cost[here] - cost[shard] - breach * (FORBIDDEN if breach > 1e-12 else repair)
         if shard != here and gain > best_gain:
             best, best_gain = shard, gain
     return best, best_gain
 
 
 @kernel
-def survey(bags: Bags, filed: Filed, demand: Array) -> tuple[Array, Array]:
+def survey(bags: Bags, index: QueryIndex, demand: Array) -> tuple[Array, Array]:
     """By query, its hits and its squared frequencies; by document, its DF and TF loads."""
-    found = room_for(filed)
+    found = match_buffer(index)
     by_query = np.zeros((len(demand), 2), np.int64)
     by_document = np.zeros((len(bags.offsets) - 1, 2))
     for number in range(len(by_document)):
-        for at in range(match(bags, number, filed, found)):
+        for at in range(match(bags, number, index, found)):
             query, tf = found.queries[at], np.int64(found.tf[at])
             by_query[query, 0] += 1
             by_query[query, 1] += tf * tf

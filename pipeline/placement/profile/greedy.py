@@ -14,7 +14,7 @@ from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.placement.profile.costs import SIZES, DocumentBatch, Loads, Model
 from tarazu.pipeline.placement.profile.loads import loads_of, relative
 from tarazu.pipeline.placement.profile.passes import exchange, place_in_turn, refine
-from tarazu.pipeline.placement.profile.workload import Stored, workload_of
+from tarazu.pipeline.placement.profile.workload import SpilledDocuments, workload_of
 
 _TRIAL_JITTER = 0.1
 _PARTNER_NOISE = 0.2
@@ -23,7 +23,7 @@ _MENDING_TRIES = 12
 
 @dataclass(frozen=True)
 class _Lane:
-    documents: Stored
+    documents: SpilledDocuments
     model: Model
     loads: Loads
     passes: int
@@ -68,7 +68,7 @@ def _place_lane(lane: _Lane) -> tuple[Array, Loads]:
     model, loads = lane.model, Loads(*(array.copy() for array in lane.loads))
     random = np.random.RandomState(0)  # whose stream, unlike a Generator's, never changes
     place_in_turn(documents, model, loads)
-    _mend(documents, model, loads, random)
+    _repair_limits(documents, model, loads, random)
     for _ in range(lane.passes):
         # Single moves are soon stuck, since each upsets two shards' totals. Trades are not.
         likeness = np.diff(documents.bags.offsets) * random.uniform(
@@ -79,7 +79,7 @@ def _place_lane(lane: _Lane) -> tuple[Array, Loads]:
     return documents.shard, loads
 
 
-def _mend(
+def _repair_limits(
     documents: DocumentBatch, model: Model, loads: Loads, random: np.random.RandomState
 ) -> None:
     """Bring shards within the limits, as far as moving these documents can."""

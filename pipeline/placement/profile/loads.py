@@ -9,7 +9,7 @@ from tarazu.pipeline.placement.limits import limits
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.placement.profile.costs import DENSE, Loads, Model
 from tarazu.pipeline.placement.profile.passes import add_up
-from tarazu.pipeline.placement.profile.workload import Stored, workload_of
+from tarazu.pipeline.placement.profile.workload import SpilledDocuments, workload_of
 
 
 def loads_of(problem: Problem, plan: Array) -> Loads:
@@ -35,7 +35,7 @@ def relative(by_query: Array) -> Array:
     return np.ascontiguousarray(by_query - by_query.min(axis=2, keepdims=True), np.float32)
 
 
-def _loads(model: Model, shards: int, job: tuple[Stored, Array]) -> Loads:
+def _loads(model: Model, shards: int, job: tuple[SpilledDocuments, Array]) -> Loads:
     stored, shard = job
     by_query = np.zeros((len(model.weights), 2, shards), np.float32)
     loads = Loads(by_query, np.zeros((DENSE, shards)), np.zeros(0), np.zeros(0))

@@ -13,7 +13,7 @@ from tarazu.pipeline.placement.profile.costs import Loads, Model
 from tarazu.pipeline.placement.profile.greedy import place_with_loads
 from tarazu.pipeline.placement.profile.loads import partitions
 from tarazu.pipeline.placement.profile.passes import gains, move_best
-from tarazu.pipeline.placement.profile.workload import Stored, workload_of
+from tarazu.pipeline.placement.profile.workload import SpilledDocuments, workload_of
 
 # Gains are found anew several times, since a move can also raise another's gain.
 _MOST_SWEEPS = 16
@@ -38,7 +38,7 @@ class _Pricing:
     model: Model
     loads: Loads
     least_gain: float
-    mend: float  # the gain for bringing a shard one whole share nearer to its limits
+    repair: float  # the gain for bringing a shard one whole share nearer to its limits
 
 
 def rebalance(problem: Problem, start: Array, before: Array, most: int) -> Callable[[int], Array]:
@@ -56,8 +56,8 @@ def best_moves(problem: Problem, plan: Array, loads: Loads, movable: Array, budg
         return Moves(pool[:0], pool[:0])
     settings, stored = problem.settings.profile, workload_of(problem).documents
     # A mean document that mends a limit is always worth moving, but not before better moves.
-    mend = 2 * max(settings.min_gain, 0.5) * len(plan) / problem.shards
-    pricing = _Pricing(workload_of(problem).model, loads, settings.min_gain, mend)
+    repair = 2 * max(settings.min_gain, 0.5) * len(plan) / problem.shards
+    pricing = _Pricing(workload_of(problem).model, loads, settings.min_gain, repair)
     if len(pool) > max(settings.partition, 3 * budget):
         # Too many to hold: take the best by their first gain, and a cross-section for later.
         parts = partitions(pool, settings.partition)
@@ -71,21 +71,23 @@ def best_moves(problem: Problem, plan: Array, loads: Loads, movable: Array, budg
     return Moves(pool[order], shards)
 
 
-def _first_gains(pricing: _Pricing, job: tuple[Stored, Array]) -> Array:
+def _first_gains(pricing: _Pricing, job: tuple[SpilledDocuments, Array]) -> Array:
     documents = job[0].load(job[1])
-    return gains(documents, pricing.model, pricing.loads, pricing.mend)
+    return gains(documents, pricing.model, pricing.loads, pricing.repair)
 
 
-def _choose(pricing: _Pricing, budget: int, job: tuple[Stored, Array]) -> tuple[Array, Array]:
+def _choose(
+    pricing: _Pricing, budget: int, job: tuple[SpilledDocuments, Array]
+) -> tuple[Array, Array]:
     documents = job[0].load(job[1])
     model, loads = pricing.model, Loads(*(array.copy() for array in pricing.loads))
     sweeps = int(np.clip(_PRICINGS // len(documents.shard), 2, _MOST_SWEEPS))
     moved = np.zeros(0, np.int64)
     for sweep in range(1, sweeps + 1):
-        hoped = gains(documents, model, loads, pricing.mend)
+        hoped = gains(documents, model, loads, pricing.repair)
         hoped[moved] = 0
         quota = -(-budget * sweep // sweeps) - len(moved)
-        more = move_best(documents, model, loads, hoped, quota, pricing.least_gain, pricing.mend)
+        more = move_best(documents, model, loads, hoped, quota, pricing.least_gain, pricing.repair)
         if quota and not len(more):
             break
         moved = np.append(moved, more)

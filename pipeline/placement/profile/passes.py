@@ -12,8 +12,8 @@ from tarazu.pipeline.placement.profile.costs import (
     DocumentBatch,
     Loads,
     Model,
+    added_violation,
     best_move,
-    breach_by,
     cost_on_shards,
     price,
     put,
@@ -51,7 +51,7 @@ def place_in_turn(documents: DocumentBatch, model: Model, loads: Loads) -> None:
                 claim[entry] = documents.sizes[number, entry] + needed * small
                 if entry and loads.dense[entry, shard] + claim[entry] > loads.high[entry]:
                     work.cost[shard] += FORBIDDEN * 1e-4
-            work.cost[shard] += FORBIDDEN * breach_by(
+            work.cost[shard] += FORBIDDEN * added_violation(
                 loads, shard, documents.sizes[number], 1, False
             )
         put(documents, number, int(np.argmin(work.cost)), matches, loads, work)
@@ -75,7 +75,7 @@ def exchange(documents: DocumentBatch, groups: Array, model: Model, loads: Loads
         for at, number in enumerate(members):
             cost_on_shards(documents, number, matches[at], model, loads, works[at])
             for seat in range(size):
-                breach = breach_by(loads, home[seat], documents.sizes[number], 1, True)
+                breach = added_violation(loads, home[seat], documents.sizes[number], 1, True)
                 cost[at, seat] = works[at].cost[home[seat]] + FORBIDDEN * breach
         seats = np.arange(size)
         improved = True
@@ -92,12 +92,12 @@ def exchange(documents: DocumentBatch, groups: Array, model: Model, loads: Loads
 
 
 @kernel
-def refine(documents: DocumentBatch, model: Model, loads: Loads, only_to_mend: bool) -> None:
+def refine(documents: DocumentBatch, model: Model, loads: Loads, only_to_repair: bool) -> None:
     """Offer each document a better shard. Limits come before balance."""
     work = work_for(model, loads)
     free = np.zeros(len(work.cost))
     for number in range(len(documents.shard)):
-        if only_to_mend and best_move(documents, number, loads, free, FORBIDDEN)[1] < 1e-3:
+        if only_to_repair and best_move(documents, number, loads, free, FORBIDDEN)[1] < 1e-3:
             continue
         matches = price(documents, number, model, loads, work)
         to, _ = best_move(documents, number, loads, work.cost, FORBIDDEN)
@@ -106,14 +106,14 @@ def refine(documents: DocumentBatch, model: Model, loads: Loads, only_to_mend: b
 
 
 @kernel
-def gains(documents: DocumentBatch, model: Model, loads: Loads, mend: float) -> Array:
+def gains(documents: DocumentBatch, model: Model, loads: Loads, repair: float) -> Array:
     """What each document would gain by its best move, were it the only one to move."""
     work = work_for(model, loads)
     found = np.zeros(len(documents.shard))
     for number in range(len(found)):
         if documents.shard[number] >= 0:
             price(documents, number, model, loads, work)
-            found[number] = best_move(documents, number, loads, work.cost, mend)[1]
+            found[number] = best_move(documents, number, loads, work.cost, repair)[1]
     return found
 
 
@@ -125,7 +125,7 @@ def move_best(
     hoped: Array,
     most: int,
     least: float,
-    mend: float,
+    repair: float,
 ) -> Array:
     """Make up to `most` moves that gain over `least`, best first. Returns who moved, in order.
 
@@ -139,7 +139,7 @@ def move_best(
     while heap and count < most:
         _, number = heapq.heappop(heap)
         matches = price(documents, number, model, loads, work)
-        to, gain = best_move(documents, number, loads, work.cost, mend)
+        to, gain = best_move(documents, number, loads, work.cost, repair)
         if gain <= least:
             continue
         if heap and doubts and gain < -heap[0][0] * _NEARLY_BEST:

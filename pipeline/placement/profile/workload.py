@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tarazu.pipeline.compute.arrays import Array, offsets_of, select_rows
 from tarazu.pipeline.corpus.bags import Bags, read_bags
-from tarazu.pipeline.corpus.matching import Filed, file_queries
+from tarazu.pipeline.corpus.matching import QueryIndex, index_queries
 from tarazu.pipeline.corpus.packs import Block
 from tarazu.pipeline.corpus.spill import Spill, spill
 from tarazu.pipeline.logs.distinct import DistinctQueries
@@ -33,14 +33,14 @@ _PAIR = np.dtype([("term", np.int32), ("tf", np.int32)])
 
 
 @dataclass(frozen=True)
-class Stored:
+class SpilledDocuments:
     """Some documents, small enough to send to a worker: their bags stay on disk."""
 
     bags: Spill
     sizes: Array
 
-    def select(self, documents: Array) -> "Stored":
-        return Stored(self.bags.select(documents), self.sizes[documents])
+    def select(self, documents: Array) -> "SpilledDocuments":
+        return SpilledDocuments(self.bags.select(documents), self.sizes[documents])
 
     def load(self, shard: Array) -> DocumentBatch:
         offsets, pairs = self.bags.load()
@@ -55,7 +55,7 @@ class Workload:
 
     vocabulary: pa.Array
     model: Model
-    documents: Stored
+    documents: SpilledDocuments
 
 
 _learned: WeakKeyDictionary[Problem, Workload] = WeakKeyDictionary()
@@ -74,19 +74,19 @@ def _learn(problem: Problem) -> Workload:
     folder = problem.scratch / "bags"
     results = list(executor.map(partial(_spill_bags, seen.vocabulary, folder), corpus.blocks))
     bags = Spill.of(folder, corpus.blocks, [offsets for offsets, _ in results], len(corpus))
-    documents = Stored(bags, sizes_of(corpus))
+    documents = SpilledDocuments(bags, sizes_of(corpus))
     df = np.sum([df for _, df in results], axis=0)
 
     offsets, terms, demand = forecast(seen)
     step = -(-len(corpus) // _SAMPLE)
     sample = documents.select(np.arange(0, len(corpus), step)).load(np.zeros(0))
-    filed, order = file_queries(offsets, terms, df)
+    index, order = index_queries(offsets, terms, df)
     if step > 1:
-        chosen = order[_affordable(sample, filed, demand[order], len(corpus))]
+        chosen = order[_affordable(sample, index, demand[order], len(corpus))]
         offsets, at = select_rows(offsets, chosen)
         demand = demand[chosen]
-        filed, order = file_queries(offsets, terms[at], df)
-    return Workload(seen.vocabulary, _weigh(sample, filed, demand[order], step == 1), documents)
+        index, order = index_queries(offsets, terms[at], df)
+    return Workload(seen.vocabulary, _weigh(sample, index, demand[order], step == 1), documents)
 
 
 def forecast(seen: DistinctQueries) -> tuple[Array, Array, Array]:
@@ -107,20 +107,20 @@ def forecast(seen: DistinctQueries) -> tuple[Array, Array, Array]:
     )
 
 
-def _affordable(sample: DocumentBatch, filed: Filed, demand: Array, documents: int) -> Array:
+def _affordable(sample: DocumentBatch, index: QueryIndex, demand: Array, documents: int) -> Array:
     """The queries to balance, when a pass over all their matches would take too long.
 
     Balancing a query saves about demand·√hits of work and costs its hits, so those with the
     highest ratio are taken. A large corpus is left with little chance imbalance in the others.
     """
-    hits = survey(sample.bags, filed, demand)[0][:, 0] + 0.5
+    hits = survey(sample.bags, index, demand)[0][:, 0] + 0.5
     best = np.argsort(-demand / np.sqrt(hits), kind="stable")
     allowed = max(_LEAST_MATCHES, _MATCHES / documents) * len(sample.sizes)
     return best[: 1 + np.searchsorted(np.cumsum(hits[best]), allowed)]
 
 
-def _weigh(sample: DocumentBatch, filed: Filed, demand: Array, whole: bool) -> Model:
-    by_query, by_document = survey(sample.bags, filed, demand)
+def _weigh(sample: DocumentBatch, index: QueryIndex, demand: Array, whole: bool) -> Model:
+    by_query, by_document = survey(sample.bags, index, demand)
     hits, tf_squares = by_query.T.astype(float)
     # A query with one hit is as balanced as it can be. In a sample, one hit stands for more.
     matters = demand * (hits > 1 if whole else 1)
@@ -134,7 +134,7 @@ def _weigh(sample: DocumentBatch, filed: Filed, demand: Array, whole: bool) -> M
     per_hit *= scale(_HITS, (per_hit * hits).sum())
     per_tf *= scale(_TF, (per_tf * tf_squares).sum())
     weights = np.column_stack([per_hit, per_tf, demand]).astype(np.float32)
-    return Model(filed, weights, np.array(list(map(scale, _DENSE, dense_squares))))
+    return Model(index, weights, np.array(list(map(scale, _DENSE, dense_squares))))
 
 
 def _spill_bags(vocabulary: pa.Array, folder: Path, block: Block) -> tuple[Array, Array]:

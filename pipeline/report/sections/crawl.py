@@ -1,4 +1,4 @@
-"""What tonight's crawl fetched and skipped, and how fresh the corpus is thought to be."""
+"""What this run's crawl fetched and skipped, and how fresh the corpus is thought to be."""
 
 from typing import Any
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tarazu.pipeline.messages.errors import InputError
-from tarazu.pipeline.search.limits import RefusedError
+from tarazu.pipeline.search.limits import RequestLimitError
 from tarazu.pipeline.search.query import AllOf, AnyOf, Not, Phrase, wanted_terms
 from tarazu.pipeline.search.ranking import ranked
 from tarazu.pipeline.search.searcher import Searcher
@@ -98,7 +98,7 @@ def test_a_query_that_asks_for_nothing_finds_nothing(lopsided, query):
 )
 def test_limits(lopsided, allowed, refused, reason):
     assert lopsided.search(*allowed).total
-    with pytest.raises(RefusedError, match=reason):
+    with pytest.raises(RequestLimitError, match=reason):
         lopsided.search(*refused)
 
 

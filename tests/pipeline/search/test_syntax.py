@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tarazu.pipeline.analysis.analyzer import analyzer_for
-from tarazu.pipeline.search.limits import NESTING, RefusedError
+from tarazu.pipeline.search.limits import NESTING, RequestLimitError
 from tarazu.pipeline.search.query import wanted_terms, written
 from tarazu.pipeline.search.syntax import parse
 
@@ -79,5 +79,5 @@ def test_anything_parses_and_can_be_typed_again(pieces):
 
 def test_nesting_has_a_limit():
     assert read("(" * NESTING + "oil") == "oil"
-    with pytest.raises(RefusedError, match=f"more than {NESTING} deep"):
+    with pytest.raises(RequestLimitError, match=f"more than {NESTING} deep"):
         read("(" * (NESTING + 1) + "oil")

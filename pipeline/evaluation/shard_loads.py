@@ -1,4 +1,4 @@
-"""What each query asks of each shard, under several plans in one pass over the corpus."""
+"""Each query's hits on each shard, under several plans in one pass over the corpus."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,7 +9,7 @@ from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.compute.kernels import kernel
 from tarazu.pipeline.corpus.bags import Bags, read_bags
-from tarazu.pipeline.corpus.matching import Filed, Queries, match, room_for
+from tarazu.pipeline.corpus.matching import Queries, QueryIndex, match, match_buffer
 from tarazu.pipeline.corpus.packs import Block, Corpus
 
 # Hits and term frequencies share a word, which halves the writes. So a job is kept under this
@@ -54,16 +54,16 @@ def _tally_blocks(queries: Queries, shards: int, blocks: Sequence[tuple[Block, A
     both = np.zeros((len(queries), plans * shards), np.int64)
     for block, placed in blocks:
         cells = np.where(placed < 0, -1, placed + shards * np.arange(plans)).astype(np.int32)
-        _tally(read_bags(block, queries.vocabulary), queries.filed, cells, both)
+        _tally(read_bags(block, queries.vocabulary), queries.index, cells, both)
     return both
 
 
 @kernel
-def _tally(bags: Bags, filed: Filed, cells: Array, both: Array) -> None:
-    found = room_for(filed)
+def _tally(bags: Bags, index: QueryIndex, cells: Array, both: Array) -> None:
+    found = match_buffer(index)
     for document in range(len(cells)):
         own = cells[document][cells[document] >= 0].astype(np.uint32)
-        for at in range(match(bags, document, filed, found) if len(own) else 0):
+        for at in range(match(bags, document, index, found) if len(own) else 0):
             query, value = found.queries[at], (np.int64(found.tf[at]) << _HIT_BITS) + 1
             for cell in own:
                 both[query, cell] += value

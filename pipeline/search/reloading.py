@@ -1,4 +1,4 @@
-"""The engine that a server answers from, which changes when a new build is published."""
+"""The searcher that a server answers from, which changes when a new build is published."""
 
 import threading
 import time
@@ -13,24 +13,24 @@ _CACHED_ANSWERS = 2048
 _RETRY_SECONDS = 30
 
 
-class Edition:
-    """One build's engine with its own cache, so that no answer outlives its build."""
+class ServedBuild:
+    """One build's searcher with its own cache, so that no answer outlives its build."""
 
     def __init__(self, build: int, searcher: Searcher) -> None:
         self.build, self.searcher = build, searcher
         self.search = lru_cache(_CACHED_ANSWERS)(searcher.search)
 
 
-class Live:
+class ReloadingSearcher:
     """Calls `load` again whenever `manifest` has become another file. It writes nothing."""
 
     def __init__(
-        self, manifest: Path, load: Callable[[], Edition], say: Callable[[str], None]
+        self, manifest: Path, load: Callable[[], ServedBuild], say: Callable[[str], None]
     ) -> None:
         self._manifest, self._load, self._say = manifest, load, say
         self._changing = threading.Lock()
         self._seen = self._identity()
-        self._edition = load()
+        self._served = load()
         self._failed_at: float | None = None
 
     @property
@@ -38,7 +38,7 @@ class Live:
         """Whether the current build could not be opened, so that an older one is answering."""
         return self._failed_at is not None
 
-    def edition(self) -> Edition:
+    def served(self) -> ServedBuild:
         """The first request to notice a new build opens it. Meanwhile others use the old one."""
         if self._due() and self._changing.acquire(blocking=False):
             try:
@@ -46,7 +46,7 @@ class Live:
                     self._change()
             finally:
                 self._changing.release()
-        return self._edition
+        return self._served
 
     def _due(self) -> bool:
         failed_at = self._failed_at
@@ -56,12 +56,12 @@ class Live:
     def _change(self) -> None:
         self._seen = self._identity()
         try:
-            self._edition, self._failed_at = self._load(), None
+            self._served, self._failed_at = self._load(), None
         except (TarazuError, OSError) as error:
             self._failed_at = time.monotonic()
-            self._say(f"Still serving build {self._edition.build}: {error}")
+            self._say(f"Still serving build {self._served.build}: {error}")
         else:
-            self._say(f"Now serving build {self._edition.build}.")
+            self._say(f"Now serving build {self._served.build}.")
 
     def _identity(self) -> tuple[int, int] | None:
         """A build's number will not do, for it starts again when the folder is emptied."""
