@@ -10,7 +10,7 @@ import numpy as np
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.kernels import kernel
 from tarazu.pipeline.corpus.bags import Bags
-from tarazu.pipeline.corpus.matching import QueryIndex, match, match_buffer
+from tarazu.pipeline.corpus.matching import MatchBuffer, QueryIndex, match, match_buffer
 
 # A vector's dense entries: the three sizes that have limits, then the total DF and TF loads.
 SIZES, DENSE = 3, 5
