@@ -1,4 +1,4 @@
-"""Bytes as text. chardet names the encoding, and it is UTF-8 if chardet names none."""
+"""Bytes as text. chardet names the encoding of what is not UTF-8."""
 
 import codecs
 import re
@@ -19,7 +19,8 @@ _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.A
 
 
 def detect_encoding(sample: bytes, among: EncodingEra = _OF_FILES) -> str:
-    sample = _without_stray_bytes(sample)
+    if _is_utf8(sample):
+        return UTF8
     found = detect(sample, encoding_era=among, exclude_encodings=_NEVER, no_match_encoding=None)
     name = codecs.lookup(found["encoding"] or UTF8).name
     return UTF8 if name in ("ascii", "utf-8-sig") else name
@@ -38,8 +39,12 @@ def undecoded(text: str) -> bool:
     return _MARK in text
 
 
-def _without_stray_bytes(sample: bytes) -> bytes:
-    """chardet rules UTF-8 out at the first bad byte, which should cost only its own row."""
+def _is_utf8(sample: bytes) -> bool:
+    """chardet would rule UTF-8 out at the first bad byte, which should cost only its own row.
+
+    It also takes a third of the time that extracting a page does.
+    """
     text = sample.decode(UTF8, "ignore")
-    valid, letters = text.encode(), len(text) - len(text.encode("ascii", "ignore"))
-    return valid if len(sample) - len(valid) <= letters else sample
+    if text.isascii():  # UTF-16 and ISO-2022 may be too, with their zeros and escapes
+        return len(text) == len(sample) and "\0" not in text and "\x1b" not in text
+    return len(sample) - len(text.encode()) <= len(text) - len(text.encode("ascii", "ignore"))
