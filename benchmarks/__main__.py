@@ -7,7 +7,7 @@ import sys
 
 NAMES = (
     *("placement", "paper", "analysis", "duplicates", "urls", "scale", "nights"),
-    *("search", "serve", "replay", "sizing", "crawl"),
+    *("search", "serve", "replay", "order", "sizing", "crawl"),
 )
 
 

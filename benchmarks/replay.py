@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from benchmarks.datasets import DATASETS, print_table
 from benchmarks.search_builds import TRAFFIC, indexed_build
 from tarazu.pipeline.search.timings import FIGURES
-from tarazu.tasks.commands.replay import cells, measure
+from tarazu.tasks.commands.replay_local import cells, measure
 
 ROUNDS = 6
 

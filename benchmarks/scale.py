@@ -26,7 +26,7 @@ CACHED_STAGES = ("documents", "document-terms", "signatures")
 
 @dataclass(frozen=True)
 class Measured:
-    seconds: float
+    seconds: float  # without `order`, which is off by default
     peak_bytes: int
     stages: dict[str, float]
 
@@ -37,7 +37,7 @@ class Measured:
 
 def run(docs: Path, log: Path, out: Path) -> Measured:
     """One `tarazu run`, with the resident memory of all its processes summed ten times a second."""
-    options = ["--docs", docs, "--log", log, "--out", out, "--workers", str(CORES)]
+    options = ["--docs", docs, "--log", log, "--out", out, "--workers", str(CORES), "--order"]
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(
         [sys.executable, "-m", "tarazu", "run", *options], stdout=subprocess.DEVNULL
@@ -51,7 +51,7 @@ def run(docs: Path, log: Path, out: Path) -> Measured:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     stages = json.loads((out / "current/manifest.json").read_text())["stages"]
     seconds = {name: stage["seconds"] for name, stage in stages.items()}
-    return Measured(time.perf_counter() - started, peak, seconds)
+    return Measured(time.perf_counter() - started - seconds["order"], peak, seconds)
 
 
 def plain_loop_seconds(docs: Path) -> tuple[float, int]:
@@ -85,13 +85,14 @@ def main() -> None:
     print(f"{size / 1e9:.2f} GB of text; {heavy:.0%} of queries heavy; plain loop {loop:,.0f} s\n")
     runs = (small, first, second)
     rows = [[f"`{name}`", *(f"{r.stages[name]:.1f}" for r in runs)] for name in first.stages]
-    rows.append(["whole run", *(f"{r.seconds:.0f}" for r in runs)])
+    rows.append(["whole run, less `order`", *(f"{r.seconds:.0f}" for r in runs)])
     rows.append(["peak memory, GB", *(f"{r.peak_bytes / 1e9:.2f}" for r in runs)])
     print_table(["Seconds", "A tenth", "Full size", "Second night"], rows)
     ratios = {
         "Whole run / plain loop": first.seconds / loop,
         "Plain loop / analysis": loop / first.stages["document-terms"],
         "Time, full size / a tenth": first.seconds / small.seconds,
+        "`order`, full size / a tenth": first.stages["order"] / small.stages["order"],
         "Memory, full size / a tenth": first.peak_bytes / small.peak_bytes,
         "Second night / plain loop": second.seconds / loop,
         "Its reading, analysis and signatures / the first night's": second.cached_seconds

@@ -31,6 +31,7 @@ FLAGS = {
     "language": ("analysis.language", "fa|en"),
     "workers": ("build.workers", "N"),
     "index": ("index.enabled", None),
+    "order": ("order.enabled", None),
     "max_moves": ("placement.max_moves", "SHARE"),
     "fresh": ("placement.fresh", None),
 }
@@ -146,6 +147,9 @@ def _export(parser: Parser) -> None:
             mode = command.add_mutually_exclusive_group()
             mode.add_argument("--alias", metavar="NAME", help="Move this alias to the new index.")
             mode.add_argument("--moves", action="store_true", help="Show the moves to be made.")
+            command.add_argument(
+                "--catch-up", action="store_true", help="Also copy what has changed since the dump."
+            )
             command.add_argument("--apply", action="store_true", help="With --moves: make them.")
             command.add_argument(
                 "--undo", action="store_true", help="With --moves: put the moved documents back."
@@ -193,11 +197,27 @@ def _replay(parser: Parser) -> None:
     parser.add_argument(
         "--rounds",
         type=int,
-        default=6,
         metavar="N",
-        help="Times to run each query. Default: %(default)s.",
+        help="Times to run each query. Default: 6, or 3 with --url.",
     )
     parser.add_argument("--json", action="store_true", help="Print the figures as JSON.")
+    parser.add_argument(
+        "--shards", dest="shard_counts", metavar="N,N", help="Compare numbers of shards: 1,2,4,8."
+    )
+    parser.epilog = _CREDENTIALS
+    _add_cluster_options(parser, "With --url: the index or alias to time.", False)
+    parser.add_argument("--against", metavar="NAME", help="The one to compare it with.")
+    search = parser.add_mutually_exclusive_group()
+    search.add_argument("--field", metavar="NAME", help="Match this field. Default: terms or text.")
+    search.add_argument(
+        "--template", type=Path, metavar="FILE", help="Send this JSON, with {{query}} filled in."
+    )
+    parser.add_argument(
+        "--rate", type=_rate, metavar="N", help="Send at most N requests a second. Default: 50."
+    )
+    parser.add_argument(
+        "--queries", type=int, metavar="N", help="Send a sample of N queries. Default: 1000."
+    )
 
 
 def _crawl(parser: Parser) -> None:
@@ -244,7 +264,7 @@ COMMANDS = {
     "export": (_export, "Get the plan into OpenSearch, Elasticsearch or Solr."),
     "search": (_search, "Search the current build's indexes."),
     "serve": (_serve, "Serve the indexes as an API and a search page."),
-    "replay": (_replay, "Time the held-out queries on real indexes, against hashing."),
+    "replay": (_replay, "Time the held-out queries on indexes built here, or on a cluster."),
     "crawl": (_crawl, "Crawl sites into a folder that `run --docs` accepts."),
     "size": (_size, "Size a crawler with queueing and revisit models."),
 }
@@ -287,7 +307,7 @@ def _rate(text: str) -> float:
     with suppress(ValueError):
         if 0.001 <= float(text) < math.inf:
             return float(text)
-    raise argparse.ArgumentTypeError(f"takes a number of documents a second, above 0, not {text!r}")
+    raise argparse.ArgumentTypeError(f"takes a number a second, above 0, not {text!r}")
 
 
 def _add_inputs(parser: Parser, inputs: Mapping[str, Input]) -> None:

@@ -1,10 +1,11 @@
 """Stages that read the parent build. What they read is an input like any other.
 
-A build keeps a copy of the assignment that each such stage started from. A run that repeats the
+A build keeps a copy of the table that each such stage started from. A run that repeats the
 build reads that copy, and so needs no older build to exist.
 """
 
 from pathlib import Path
+from typing import ClassVar
 
 import pyarrow as pa
 
@@ -15,6 +16,8 @@ from tarazu.tasks.store.builds import INTERNAL, Build, DamagedBuildError
 
 
 class IncrementalStage(Stage):
+    starts_from: ClassVar[str] = "assignment.parquet"  # of the parent build
+
     def repeats(self, build: Build) -> bool:
         """Whether to start where `build` started, and not from `build` itself."""
         return self.context.repeats_current
@@ -31,11 +34,11 @@ class IncrementalStage(Stage):
         return bool(build.manifest["stages"].get(self.name, {}).get("work") == self.work_digest())
 
     def history_file(self) -> Path | None:
-        """The earlier assignment, checked against its digest."""
+        """The earlier table, checked against its digest."""
         build = self.context.current
         if build is None:
             return None
-        name = self.copy_name if self.repeats(build) else "assignment.parquet"
+        name = self.copy_name if self.repeats(build) else self.starts_from
         try:
             return build.checked(name) if build.has(name) else None
         except DamagedBuildError:
@@ -46,5 +49,5 @@ class IncrementalStage(Stage):
     def history(self) -> str | None:
         return file_digest(path) if (path := self.history_file()) else None
 
-    def previous_assignment(self) -> pa.Table | None:
+    def history_table(self) -> pa.Table | None:
         return read_table(path) if (path := self.history_file()) else None

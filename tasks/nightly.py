@@ -62,6 +62,7 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
     index = luigi.BoolParameter()
     fresh = luigi.BoolParameter()
     config = luigi.OptionalParameter(default=None)
+    order = luigi.BoolParameter()
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -16,6 +16,7 @@ from tarazu.tasks.stages.crawl import crawl_stages
 from tarazu.tasks.stages.dedupe import Dedupe
 from tarazu.tasks.stages.documents import Documents
 from tarazu.tasks.stages.log import CleanLog, NormalizeLog
+from tarazu.tasks.stages.order import Order
 from tarazu.tasks.stages.placement import Evaluation, Placement
 from tarazu.tasks.stages.report import Report
 
@@ -45,6 +46,7 @@ def summary(context: RunContext, where: Path, dated: bool = True) -> str:
     lines = [
         _placed(placement, Placement(context).result().rows_out),
         *_cautions(context, placement),
+        *_order(context),
     ]
     lines += [
         *_hosts_down(context),
@@ -91,6 +93,19 @@ def _cautions(context: RunContext, facts: Mapping[str, Any]) -> list[str]:
             )
         )
     return cautions
+
+
+def _order(context: RunContext) -> Iterator[str]:
+    if not context.settings.order.enabled:
+        return
+    output = Order(context).result()
+    new, decay = output.facts["new"], output.facts["decay"]
+    if new == output.rows_out:
+        yield "Ordered anew. An engine gains from that once `tarazu export` loads a new index."
+        return
+    yield f"Order: {counted(new, 'new document')} ranked among the others; decay {decay:.0%}."
+    if decay > context.settings.order.max_decay:
+        yield "The order has decayed enough to be worth a reload: run with --fresh, and export."
 
 
 def _dropped(context: RunContext) -> str:

@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.corpus.packs import Corpus, Pack
-from tarazu.pipeline.export.own_routing import Change
+from tarazu.pipeline.export.own_routing import Change, is_own
 from tarazu.pipeline.storage.tables import parts_of, read_table, with_columns
+
+RANK_FIELD = "tarazu_rank"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,31 @@ class ExportPlan:
     corpus: Corpus
     dumped: bool
     saved_index: Any  # the dumped index's reply to GET /INDEX, or None
+    strategy: str
+    order: pa.Table | None  # doc_id, rank
+    reroute: bool  # whether routing values of the user's own may change
+
+    @property
+    def only_orders(self) -> bool:
+        """Whether a new index gets our order and no routing of ours."""
+        return self.order is not None and self.strategy == "hash"
+
+    @cached_property
+    def kept_routing(self) -> pa.Array:
+        """For each row of `placed`, the user's own routing value that it keeps, or null."""
+        pairs = zip(*self.placed.select(["doc_id", "routing"]).to_pydict().values(), strict=True)
+        kept = (routing if self.keeps(doc_id, routing) else None for doc_id, routing in pairs)
+        return pa.array(kept, pa.string())
+
+    def keeps(self, doc_id: str, routing: str | None) -> bool:
+        return not self.reroute and is_own(doc_id, routing)
+
+    def with_ranks(self, table: pa.Table) -> pa.Table:
+        """`table` with a `rank` for each `doc_id`, if the build is ordered."""
+        if self.order is None:
+            return table
+        at = pc.index_in(table["doc_id"], self.order["doc_id"].combine_chunks())
+        return with_columns(table, rank=self.order["rank"].take(at))
 
     @cached_property
     def placed(self) -> pa.Table:
@@ -38,7 +65,8 @@ class ExportPlan:
 
     def routing_changes(self, routed: pa.Table) -> Iterator[Change]:
         """Each dumped document whose routing is another in `routed`, in `placed`'s order."""
-        columns = routed["doc_id"], self.placed["routing"], routed["routing"]
+        ids = routed["doc_id"]
+        columns = ids, self.placed["routing"], pc.coalesce(routed["routing"], ids)
         changed = pc.not_equal(*columns[1:])
         return zip(*(column.filter(changed).to_pylist() for column in columns), strict=True)
 
@@ -50,7 +78,7 @@ class ExportPlan:
         for path in parts_of(self.documents):
             part = read_table(path)
             span = slice(start, start := start + len(part))
-            part = with_columns(part, shard=placed["shard"][span], routing=placed["routing"][span])
+            part = with_columns(part, **{name: placed[name][span] for name in placed.column_names})
             if terms:
                 part = with_columns(part, terms=self._terms(in_corpus[span], read_pack))
             yield from part.to_pylist()

@@ -8,7 +8,7 @@ import jinja2
 
 from tarazu.pipeline.messages.terminal import printable
 from tarazu.pipeline.report.findings import Findings
-from tarazu.pipeline.report.verdict import judge
+from tarazu.pipeline.report.verdict import judge, small_shards
 
 SECTIONS = ("balance", "demand", "dropped", "crawl", "sizing", "stages")
 
@@ -25,6 +25,7 @@ def render(findings: Findings) -> tuple[str, str]:
     page = fill(
         "report",
         verdict=verdict,
+        small_shards=small_shards(findings),
         what_if=findings.rows("what_if"),
         placement=findings.stages["placement"],
         days=findings.stages["clean-log"].facts,

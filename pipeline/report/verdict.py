@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tarazu.pipeline.messages.plurals import counted
 from tarazu.pipeline.placement.plan import BUDGETS
 from tarazu.pipeline.report.findings import Findings
 from tarazu.pipeline.settings.build import ReportSettings
@@ -11,6 +12,8 @@ _NOT_MODELLED = (
     "Look at what Tarazu does not model: how shards lie on nodes, replicas, routed queries, "
     "OR matching, and an engine whose analyzer differs from ours."
 )
+
+_SMALL_SHARD = 250_000  # documents
 
 Row = dict[str, Any]
 
@@ -40,6 +43,20 @@ def judge(findings: Findings) -> Verdict:
         headline = "This build places by hash, as the engine does by itself."
         return Verdict(headline, [f"With the profile strategy: {best.headline}", *best.details])
     return against_hash(rows["hash"], plan, settings)
+
+
+def small_shards(findings: Findings) -> str | None:
+    """Advice for shards so small that their number matters more than any placement."""
+    placed = findings.stages["placement"]
+    shards = placed.facts["shards"]
+    if shards == 1 or placed.rows_out >= shards * _SMALL_SHARD:
+        return None
+    counts = sorted({shards, *(max(1, shards >> halvings) for halvings in (1, 2)), 1})
+    return (
+        f"These shards are small, at {counted(placed.rows_out // shards, 'document')} each. Every "
+        "query pays for every shard, so fewer may save more time than any placement. To measure "
+        f"that: tarazu replay --shards {','.join(map(str, counts))}"
+    )
 
 
 def against_hash(hashed: Row, plan: Row, settings: ReportSettings) -> Verdict:

@@ -26,12 +26,19 @@ class Run:
     seconds: Array  # by round, query and shard
 
 
+@dataclass(frozen=True)
+class Arrangement:
+    shards: int
+    plan: Array
+    ranks: Array | None = None
+
+
 def index_plan(
-    documents: Path, corpus: Corpus, plan: Array, shards: int, folder: Path, executor: Executor
+    documents: Path, corpus: Corpus, arranged: Arrangement, folder: Path, executor: Executor
 ) -> list[Shard]:
     """Index all terms, as the evaluation counts them all. No page is shown, so no snippet."""
-    split = folder / "split"
-    split_corpus(documents, corpus, plan, shards, split, executor, snippet=0)
+    split, shards = folder / "split", arranged.shards
+    split_corpus(documents, corpus, arranged.plan, shards, split, executor, 0, ranks=arranged.ranks)
     jobs = [(split, shard, folder / f"shard-{shard}") for shard in range(shards)]
     indexes = list(executor.map(_index_shard, jobs))
     remove(split)
@@ -58,7 +65,8 @@ def replay(
     gc.disable()
     try:
         for round_, at in np.ndindex(rounds, len(asked)):
-            for name in turns if (round_ + at) % 2 else reversed(turns):
+            first = (round_ + at) % len(turns)
+            for name in turns[first:] + turns[:first]:
                 run = runs[name]
                 run.hits[at], run.seconds[round_, at] = _timed(plans[name], asked[at], round_)
     finally:

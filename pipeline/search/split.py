@@ -1,8 +1,8 @@
 """Splitting the corpus by shard in one pass, so that no shard has to read all of it.
 
 Stored pages come from the documents' parts, and terms from the packs. Each block of either
-becomes a Parquet file with one row group a shard. A row carries its document's rank by id, so
-that a shard holds the same rows in the same order however the blocks divided them.
+becomes a Parquet file with one row group a shard. A row carries its document's place in the order,
+so that a shard holds the same rows in the same order however the blocks divided them.
 """
 
 import os
@@ -65,10 +65,14 @@ def split_corpus(
     executor: Executor,
     snippet: int,
     listed: set[str] | None = None,
+    ranks: Array | None = None,
 ) -> Split:
-    """`documents` is a folder of parts that holds the documents of `corpus`, and no others."""
-    by_id = pc.sort_indices(corpus.ids).to_numpy()
-    rank = np.argsort(by_id)
+    """`documents` is a folder of parts that holds the documents of `corpus`, and no others.
+
+    A shard's documents are in the order of `ranks`, or else of their ids.
+    """
+    order = pc.sort_indices(corpus.ids).to_numpy() if ranks is None else np.argsort(ranks)
+    rank = np.argsort(order)
     hashes = np.zeros((len(corpus), 2), np.uint64)
 
     def writer_of(kind: str, number: int, which: Array) -> _ShardWriter:
@@ -90,12 +94,12 @@ def split_corpus(
         summed = pa.concat_tables([counts, counted]).group_by("term").aggregate([("count", "sum")])
         counts = pa.table([summed["term"], summed["count_sum"]], schema=_COUNTS)
 
-    held = (hashes[by_id[plan[by_id] == shard]] for shard in range(shards))
+    held = (hashes[order[plan[order] == shard]] for shard in range(shards))
     return Split([xxhash.xxh3_128_hexdigest(h.tobytes()) for h in held], counts.sort_by("term"))
 
 
 def shard_rows(split: Path, shard: int, scratch: Path) -> Iterator[tuple[bytes, bytes]]:
-    """Each document of a shard, in order of id: its stored page, and its terms with spaces."""
+    """Each document of a shard, in order: its stored page, and its terms with spaces."""
     pages, terms = (_in_order(split / kind, shard, scratch) for kind in (_PAGES, _TERMS))
     return zip(pages, terms, strict=True)
 

@@ -15,6 +15,7 @@ from tarazu.pipeline.settings.inputs import (
     DocumentSettings,
     LogSettings,
 )
+from tarazu.pipeline.settings.order import OrderSettings
 from tarazu.pipeline.settings.placement import (
     DedupeSettings,
     EvaluationSettings,
@@ -41,6 +42,7 @@ class Settings:
     weighted: WeightedSettings = field(default_factory=WeightedSettings)
     placement: PlacementSettings = field(default_factory=PlacementSettings)
     profile: ProfileSettings = field(default_factory=ProfileSettings)
+    order: OrderSettings = field(default_factory=OrderSettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
     report: ReportSettings = field(default_factory=ReportSettings)
     sweep: SweepSettings = field(default_factory=SweepSettings)

@@ -72,7 +72,7 @@ class PlacementSettings(Section):
     max_moves: float = setting(
         0.0, "The share of placed documents that `profile` may move.", at_least=0, at_most=1
     )
-    fresh: bool = setting(False, "Plan afresh, whatever moves that takes.")
+    fresh: bool = setting(False, "Plan and order afresh, whatever moves that takes.")
     lsb_groups: int = setting(16, "Groups a shard in `lsb`.", at_least=1, at_most=1000)
 
 

@@ -10,7 +10,7 @@ from tarazu.pipeline.compute.arrays import Array
 
 # A dictionary would not shrink these, and their minimum and maximum tell nobody anything.
 _SELDOM_REPEATS = {"text", "title", "engine_source", "doc_id", "url", "key", "digest"}
-_SELDOM_REPEATS |= {"engine_digest", "size", "row", "place"}
+_SELDOM_REPEATS |= {"engine_digest", "size", "row", "place", "rank"}
 
 
 def write_table(table: pa.Table, path: Path, compression: str = "zstd") -> None:

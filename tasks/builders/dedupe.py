@@ -48,7 +48,7 @@ def dedupe(stage: Dedupe, out: Path) -> StageStats:
         corpus = Corpus.open(stage.upstream(DocumentTerms).path)
         signed = stage.upstream(Signatures).path / "signatures.parquet"
         candidates = find_candidates(corpus, signed, settings, stage.scratch, stage.executor)
-    order, ids = preference(catalog, stage.previous_assignment()), catalog["doc_id"]
+    order, ids = preference(catalog, stage.history_table()), catalog["doc_id"]
     kept, duplicates = list_duplicates(ids, order, groups, candidates, settings.threshold)
     write_table(duplicates, out / "duplicates.parquet")
     write_table(pa.table({"doc_id": ids, "kept": kept}), out / "kept.parquet")

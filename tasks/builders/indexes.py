@@ -11,6 +11,7 @@ from tarazu.pipeline.storage.tables import numbers, write_table
 from tarazu.tasks.builders.dedupe import kept_corpus
 from tarazu.tasks.stages.dedupe import KeptDocuments
 from tarazu.tasks.stages.indexes import Indexes, IndexSplit, ShardIndex
+from tarazu.tasks.stages.order import Order
 from tarazu.tasks.stages.placement import Placement
 from tarazu.tasks.store.builds import INDEXES
 from tarazu.tasks.store.outputs import StageStats
@@ -27,6 +28,9 @@ def index_split(stage: IndexSplit, out: Path) -> StageStats:
         stage.executor,
         stage.settings.index.snippet,
         _listed_terms(stage),
+        numbers(stage.upstream(Order).table("order"), "rank")
+        if stage.settings.order.enabled
+        else None,
     )
     write_table(split.term_counts, out / "term_counts.parquet")
     return StageStats(len(corpus), len(corpus), {"digests": split.digests})

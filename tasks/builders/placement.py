@@ -77,5 +77,5 @@ def _start(stage: Placement, cluster: dict[str, int]) -> Start | None:
         shards = cluster.get("shards", stage.shards())
         catalog = documents.catalog("doc_id", "shard", "routing")
         return Start(present_shards(catalog, shards, cluster.get("routing_shards")), shards, None)
-    before = stage.previous_assignment()
+    before = stage.history_table()
     return None if before is None else start_from(before)

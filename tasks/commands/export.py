@@ -15,7 +15,7 @@ from tarazu.pipeline.messages.plurals import counted, documents_on
 from tarazu.tasks.commands import export_cluster
 from tarazu.tasks.options import settings_from, store_of
 from tarazu.tasks.progress import say
-from tarazu.tasks.store.builds import INDEX_FILE, INTERNAL, Build
+from tarazu.tasks.store.builds import INDEX_FILE, INTERNAL, ORDER, Build
 from tarazu.tasks.store.folder import Store
 
 # Each flag, and the one without which it means nothing.
@@ -26,6 +26,7 @@ _NEEDS = (
     ("moves", "url"),
     ("apply", "moves"),
     ("undo", "moves"),
+    ("catch_up", "url"),
     ("rate", "url"),
     ("aws_region", "url"),
 )
@@ -42,15 +43,17 @@ def execute(args: argparse.Namespace) -> None:
     build = _chosen_build(store, args.build)
     if to and to.resolve().is_relative_to(build.path.parent):
         raise InputError(f"{to} lies among the builds, which never change. Choose another --to.")
-    plan = _plan_of(build, settings.cluster.index_file)
+    plan = _plan_of(build, settings.cluster.index_file, args.reroute)
     if getattr(args, "url", None):
         export_cluster.export(args, store, build, plan, to)
         return
     target = importlib.import_module(TARGETS[args.engine])
-    for caution in target.write_files(plan, to, args.engine, args.reroute):
+    for caution in target.write_files(plan, to, args.engine):
         say(caution)
     store.pin("exported", build)
     print(f"Build {build.number}: {documents_on(len(plan.assignment), plan.shards)}.")
+    if plan.order is not None:
+        print(export_cluster.ABOUT_RANKS)
     print(f"Output: {to}")
 
 
@@ -59,6 +62,8 @@ def _check_flags(args: argparse.Namespace) -> None:
     for flag, needed in _NEEDS:
         if flag in given and needed not in given:
             raise InputError(f"--{flag.replace('_', '-')} needs --{needed}.")
+    if given >= {"catch_up", "moves"}:
+        raise InputError("--catch-up is for a new index. Moves need none, as they work in place.")
     if not given & {"to", "url"} or (args.engine == "dump" and not given >= {"to", "url"}):
         raise InputError("Give --to for files, or --url and --index for a cluster.")
 
@@ -71,7 +76,7 @@ def _chosen_build(store: Store, number: int | None) -> Build:
     return Build.open(paths[number])
 
 
-def _plan_of(build: Build, index_file: str) -> ExportPlan:
+def _plan_of(build: Build, index_file: str, reroute: bool) -> ExportPlan:
     facts, read = build.facts("placement"), build.facts("documents")
     build.checked(f"{INTERNAL}/{PACKS}")
     plan = ExportPlan(
@@ -85,6 +90,9 @@ def _plan_of(build: Build, index_file: str) -> ExportPlan:
         corpus=Corpus.open(build.checked(f"{INTERNAL}/{ROWS}").parent),
         dumped=read["dump"],
         saved_index=_saved_index(build, index_file) if read["dump"] else None,
+        strategy=facts["strategy"],
+        order=build.table("order") if build.has(ORDER) else None,
+        reroute=reroute,
     )
     rows = build.manifest["stages"]["documents"]["rows_in"] - bool(read["index_layout"])
     if plan.dumped and (dropped := rows - len(plan.assignment)):

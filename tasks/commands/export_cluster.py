@@ -1,14 +1,16 @@
 """The modes of `tarazu export` that talk to a cluster, and what they print."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
 from tarazu.pipeline.export.opensearch.access import require_full_access
 from tarazu.pipeline.export.opensearch.alias import move_alias
+from tarazu.pipeline.export.opensearch.catch_up import CatchUp
 from tarazu.pipeline.export.opensearch.connection import Connection
-from tarazu.pipeline.export.opensearch.contents import index_body
+from tarazu.pipeline.export.opensearch.contents import index_body, new_routing
 from tarazu.pipeline.export.opensearch.dump import dump
 from tarazu.pipeline.export.opensearch.files import export_folder, write_routing
 from tarazu.pipeline.export.opensearch.index import Index
@@ -18,7 +20,7 @@ from tarazu.pipeline.export.opensearch.mover import Mover
 from tarazu.pipeline.export.opensearch.moves import BuildMoves
 from tarazu.pipeline.export.opensearch.replacement import prepare
 from tarazu.pipeline.export.opensearch.survey import Survey
-from tarazu.pipeline.export.plan import ExportPlan
+from tarazu.pipeline.export.plan import RANK_FIELD, ExportPlan
 from tarazu.pipeline.messages.errors import TarazuError
 from tarazu.pipeline.messages.plurals import counted, documents_on, some
 from tarazu.pipeline.messages.terminal import printable, text_table
@@ -27,7 +29,11 @@ from tarazu.tasks.store.builds import Build
 from tarazu.tasks.store.folder import Store
 from tarazu.tasks.store.lock import Lock
 
+ABOUT_RANKS = (
+    f"Hits show the field {RANK_FIELD}. A document that is written whole without it sorts last."
+)
 _LISTED = 20
+_PASSES = 10
 
 
 def dump_index(args: argparse.Namespace, to: Path) -> None:
@@ -49,35 +55,59 @@ def export(
             store.pin("exported", build)
         if folder:
             with folder.writing() as out:
-                body = index_body(plan, index.layout, Index.open(cluster, index.name).definition)
-                write_routing(out, routed, body)
+                held = replace(plan, order=None) if args.moves else plan
+                body = index_body(held, index.layout, Index.open(cluster, index.name).definition)
+                write_routing(out, plan.with_ranks(routed), body)
 
 
 def _load(
     cluster: Connection, args: argparse.Namespace, store: Store, build: Build, plan: ExportPlan
 ) -> tuple[Index, pa.Table]:
     alias = args.alias
-    replacement = prepare(cluster, args.index_name, alias, plan, args.engine, args.reroute)
+    replacement = prepare(cluster, args.index_name, alias, plan, args.engine, args.catch_up)
     index, old = replacement.new, replacement.old
     if replacement.done:
         _tell(f"{index.name} is loaded, and has the alias {alias} already.")
-        return index, index.layout.routed(plan.placed)
-    if replacement.caution:
-        say(replacement.caution)
+        return index, new_routing(plan, index.layout)
+    for caution in replacement.cautions:
+        say(caution)
     store.pin("in-cluster", build)
     with Progress("load", "document") as progress:
         counts = load(index, plan, args.rate, progress.update)
-    rows = zip(map(str, range(plan.shards)), index.layout.values, counts, strict=True)
-    cells = [[shard, routing, f"{count:,}"] for shard, routing, count in rows]
-    print(text_table([["shard", "routing", "documents"], *cells], left=2))
-    _tell(f"{index.name} holds build {plan.build}: {counted(sum(counts), 'document')}, as planned.")
+    _show_load(index, plan, counts)
+    equal_at = _catch_up(old, index, plan, args) if old and args.catch_up else None
     if alias:
-        move_alias(alias, old, index, plan.dumped)
+        move_alias(alias, old, index, plan.dumped, equal_at)
         _tell(f"The alias {alias} is now on {index.name}.")
-    if old:
+    if old and alias:
         others = [name for name in old.definition.aliases if name != alias]
         _tell(f"{old.name} is kept" + (f", with its aliases {some(others)}." if others else "."))
-    return index, index.layout.routed(plan.placed)
+    return index, new_routing(plan, index.layout)
+
+
+def _show_load(index: Index, plan: ExportPlan, counts: list[int]) -> None:
+    values = ["as it was"] * plan.shards if plan.only_orders else index.layout.values
+    rows = zip(map(str, range(plan.shards)), values, counts, strict=True)
+    cells = [[shard, routing, f"{count:,}"] for shard, routing, count in rows]
+    print(text_table([["shard", "routing", "documents"], *cells], left=2))
+    _tell(f"{index.name} holds build {plan.build}: {counted(sum(counts), 'document')}.")
+    if plan.order is not None:
+        print(ABOUT_RANKS)
+
+
+def _catch_up(old: Index, new: Index, plan: ExportPlan, args: argparse.Namespace) -> int | None:
+    """Without an alias to move, a second pass takes what came during the long first one."""
+    for done in CatchUp(old, new, plan, args.rate).passes(_PASSES if args.alias else 2):
+        _tell(f"Caught up with {old.name}: {done.copied:,} copied, {done.deleted:,} deleted.")
+        if done.equal_at is not None:
+            return done.equal_at
+    if args.alias:
+        raise TarazuError(
+            f"{old.name} is still being written to, so the alias was not moved. Pause its writers "
+            "and run the same command again. It copies only what has changed since."
+        )
+    print("It is still being written to. Pause its writers, and run this again with --alias.")
+    return None
 
 
 def _move(
@@ -85,7 +115,9 @@ def _move(
 ) -> tuple[Index, pa.Table]:
     index = Index.open(cluster, args.index_name)
     journal = Journal.of(index, store.root / "exports")
-    moves = BuildMoves(index, plan, journal, args.undo, args.reroute, args.rate)
+    moves = BuildMoves(index, plan, journal, args.undo, args.rate)
+    if plan.order is not None and not args.undo:
+        say("Moves do not change an index's order. For that, load a new one: leave out --moves.")
     _check_access(index, writing=args.apply)
     if not args.apply:
         if unfinished := journal.read():

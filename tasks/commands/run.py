@@ -12,9 +12,11 @@ from tarazu.tasks.stages.publish import Candidate, Publish
 from tarazu.tasks.stages.report import Report
 from tarazu.tasks.summary import summary
 
+_IMPLIED = {"indexes": {"index.enabled": "true"}, "order": {"order.enabled": "true"}}
+
 
 def execute(args: argparse.Namespace) -> None:
-    given = given_settings(args) | ({"index.enabled": "true"} if args.stage == "indexes" else {})
+    given = given_settings(args) | _IMPLIED.get(args.stage, {})
     context = RunContext(build_settings(given), [args.stage or "all"] if args.force else [])
     if args.stage in (None, "publish"):
         build(context, publish=not args.no_publish)

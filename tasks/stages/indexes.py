@@ -8,8 +8,9 @@ from tarazu.pipeline.messages.errors import import_extra
 from tarazu.tasks.stage import Stage
 from tarazu.tasks.stages.dedupe import Dedupe, KeptDocuments
 from tarazu.tasks.stages.documents import DocumentTerms
+from tarazu.tasks.stages.order import Order
 from tarazu.tasks.stages.placement import Placement
-from tarazu.tasks.store.builds import INDEXES
+from tarazu.tasks.store.builds import INDEXES, ORDER
 
 
 class IndexSplit(Stage):
@@ -19,10 +20,15 @@ class IndexSplit(Stage):
     libraries = ("ada-url",)
     layout_varies = True
 
+    def requires(self) -> list[Stage]:
+        return super().requires() + ([Order(self.context)] if self.settings.order.enabled else [])
+
     def upstream_digests(self) -> dict[str, str]:
-        # Placement's other tables change with every log, though no document moves.
-        assignment = self.upstream(Placement).files["assignment.parquet"]
-        return super().upstream_digests() | {Placement.name: assignment}
+        # These stages' other results change with every log, though no document moves.
+        tables = {Placement.name: self.upstream(Placement).files["assignment.parquet"]}
+        if self.settings.order.enabled:
+            tables[Order.name] = self.upstream(Order).files[ORDER]
+        return super().upstream_digests() | tables
 
 
 class ShardIndex(Stage):

@@ -16,6 +16,7 @@ from tarazu.tasks.stage import Stage, graph
 from tarazu.tasks.stages.dedupe import Dedupe, KeptDocuments
 from tarazu.tasks.stages.documents import Documents, DocumentTerms
 from tarazu.tasks.stages.indexes import Indexes
+from tarazu.tasks.stages.order import Order
 from tarazu.tasks.stages.placement import Placement
 from tarazu.tasks.stages.report import Report
 from tarazu.tasks.store.builds import INTERNAL, MANIFEST, Build, DamagedBuildError
@@ -28,8 +29,12 @@ class Candidate(Stage):
     name = "candidate"
 
     def requires(self) -> list[Stage]:
-        stages: list[type[Stage]] = [Report, Indexes] if self.settings.index.enabled else [Report]
-        return [stage(self.context) for stage in stages]
+        wanted = {
+            Report: True,
+            Order: self.settings.order.enabled,
+            Indexes: self.settings.index.enabled,
+        }
+        return [stage(self.context) for stage, enabled in wanted.items() if enabled]
 
     def stages(self) -> list[Stage]:
         return graph(self)[:-1]
@@ -45,7 +50,7 @@ class Publish(Candidate):
     name = "publish"
 
     def recipe(self) -> str:
-        """The digest of the inputs and settings that shape the plan. Indexing is not among them."""
+        """The digest of the inputs and settings that shape the plan: not ordering or indexing."""
         return digest_of({s.label: s.own_fingerprint() for s in graph(Report(self.context))[:-1]})
 
     def complete(self) -> bool:

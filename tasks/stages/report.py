@@ -9,6 +9,7 @@ from tarazu.tasks.stages.sizing import sizing_stages
 
 class Report(Stage):
     name = "report"
+    version = 2
     uses = ("report",)
     publishes = ("report.html", REJECTED)
 

@@ -14,6 +14,7 @@ from tarazu.tasks.store.versions import refuse_newer
 
 MANIFEST = "manifest.json"
 INDEXES = "indexes"
+ORDER = "order.parquet"
 INTERNAL = "internal"
 INDEX_FILE = f"{INTERNAL}/index.json"  # the definition of the index that was dumped
 

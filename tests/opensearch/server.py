@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 
 PREFIX = Path(__file__).parents[2] / ".servers" / "opensearch"
+# The quick compiler alone starts faster, and no test runs long enough to need more.
+QUICK_START = "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"
 SETTINGS = """
 node.name: node-{transport}
 discovery.seed_hosts: [127.0.0.1:{first}]
@@ -43,7 +45,7 @@ def installed():
 
 
 @contextmanager
-def running(nodes=1):
+def running(nodes=1, java_options=QUICK_START):
     """The URL of a cluster that is stopped when the block ends."""
     with ExitStack() as stack:
         sockets = [stack.enter_context(socket.socket()) for _ in range(2 * nodes)]
@@ -52,7 +54,7 @@ def running(nodes=1):
         ports = [each.getsockname()[1] for each in sockets]
     with ExitStack() as stack:
         started = [
-            stack.enter_context(node(port=port, transport=transport, first=ports[1]))
+            stack.enter_context(node(java_options, port=port, transport=transport, first=ports[1]))
             for port, transport in zip(ports[::2], ports[1::2], strict=True)
         ]
         url = f"http://127.0.0.1:{ports[0]}"
@@ -61,7 +63,7 @@ def running(nodes=1):
 
 
 @contextmanager
-def node(**ports):
+def node(java_options, **ports):
     """A process, and the file that takes its output."""
     home, java = installed()
     with tempfile.TemporaryDirectory(prefix="tarazu-opensearch-") as name:
@@ -70,8 +72,7 @@ def node(**ports):
         environment = {
             "OPENSEARCH_PATH_CONF": str(folder / "config"),
             "OPENSEARCH_TMPDIR": str(folder),
-            # The quick compiler alone starts faster, and no test runs long enough to need more.
-            "OPENSEARCH_JAVA_OPTS": "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1",
+            "OPENSEARCH_JAVA_OPTS": java_options,
         }
         with (folder / "output").open("w") as output:
             server = subprocess.Popen(

@@ -6,7 +6,7 @@ import pytest
 
 from tarazu.pipeline.placement import routing
 from tarazu.pipeline.storage.digests import folder_digests
-from tests.workspace import made_up_documents
+from tests.workspace import WORDS, made_up_documents, made_up_log
 
 REPLAY = ("replay", "--out", "out", "--rounds", 2, "--workers", 1)
 
@@ -40,10 +40,39 @@ def test_hash_alone_and_hits_that_disagree(small, monkeypatch):
 
     small.run("--strategy", "round-robin")
     right = routing.route
-    monkeypatch.setattr("tarazu.tasks.commands.replay.route", lambda *args: 1 - right(*args))
+    monkeypatch.setattr("tarazu.tasks.commands.replay_local.route", lambda *args: 1 - right(*args))
     assert "but shard_load.parquet has" in small.tarazu(*REPLAY, status=1).err
 
 
-@pytest.mark.parametrize(("rounds", "reason"), [(1, "from 2 to 100"), (2, "holds no build")])
-def test_refusals(work, rounds, reason):
-    assert reason in work.tarazu("replay", "--out", "out", "--rounds", rounds, status=2).err
+def test_each_number_of_shards_gets_its_time_and_cores(small):
+    burst = [
+        {"time": "2024-03-02 00:00:00", "query": word, "user_id": word} for word in WORDS[:120]
+    ]
+    small.write_log([row for row in made_up_log() if " 00:00:" not in row["time"]] + burst)
+    small.run()
+    assert "tarazu replay --shards 1,2,4,8" in (small.current / "report.html").read_text()
+    result = json.loads(small.tarazu(*REPLAY, "--shards", "4, 1", "--json").out)
+    one, four = result["shard_counts"]
+    assert (one["shards"], four["shards"], result["peak_rate"]) == (1, 4, 2)
+    assert one["total_seconds"] == pytest.approx(one["slowest_shard_seconds"]["mean"])
+    assert four["total_seconds"] > four["slowest_shard_seconds"]["mean"]
+    assert four["cores"] == pytest.approx(2 * four["total_seconds"])
+
+    small.write_log([{"query": row["query"]} for row in made_up_log()])
+    small.run()
+    assert "no times of day" in small.tarazu(*REPLAY, "--shards", "1,2").out
+    for counts in ("0,2", "two", ""):
+        assert "such as 1,2,4,8" in small.tarazu(*REPLAY, "--shards", counts, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (("--rounds", 1), "from 2 to 100"),
+        ((), "holds no build"),
+        (("--against", "old"), "--against needs --url"),
+        (("--url", "http://127.0.0.1:1", "--index", "new"), "needs --index and --against"),
+    ],
+)
+def test_refusals(work, options, reason):
+    assert reason in work.tarazu("replay", "--out", "out", *options, status=2).err

@@ -82,6 +82,7 @@ def test_spark_gives_the_local_tables_though_a_worker_is_killed(work, cluster):
     work.write_documents(documents + copies)
     work.write_log(made_up_log(rows=400))
     options = ("--set", "build.block_mb=0.15", "--set", "profile.partition=500")
+    options += ("--order", "--set", "order.job_postings=30000")
     work.run(*options, "--out", "local")
 
     spark = ("--set", "build.engine=spark", "--set", f"build.spark_master={cluster.url}")

@@ -2,10 +2,9 @@
 
 from tarazu.pipeline.export.opensearch.connection import Connection
 from tarazu.pipeline.export.opensearch.definition import UNNAMED, Definition, Json
-from tarazu.pipeline.export.opensearch.index import Index
-from tarazu.pipeline.export.opensearch.load import Stamp
+from tarazu.pipeline.export.opensearch.index import Index, source_digest
+from tarazu.pipeline.export.opensearch.stamp import Stamp
 from tarazu.pipeline.export.plan import ExportPlan
-from tarazu.pipeline.inputs import exact_json
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import some
 
@@ -17,28 +16,38 @@ def index_to_replace(
     if alias == new_name:
         raise InputError("--alias and --index must differ.")
     if not (index := Index.find(cluster, alias)):
-        saved = Definition.of(plan.saved_index)
-        return Index.find(cluster, saved.name) if saved and saved.name != UNNAMED else None
+        return dumped_index(cluster, plan)
     if alias not in index.definition.aliases:
         raise InputError(
             f"{alias} is an index, and an alias cannot take its name unless it is deleted. "
             "Choose another name for --alias."
         )
-    index.definition.require_unrouted_alias(alias)
+    if not (plan.only_orders and plan.dumped and not plan.reroute):
+        index.definition.require_unrouted_alias(alias)
     return index
 
 
-def move_alias(alias: str, old: Index | None, new: Index, dumped: bool) -> None:
-    """`old` is the index that has the alias, or else the one that was dumped, or None."""
+def dumped_index(cluster: Connection, plan: ExportPlan) -> Index | None:
+    saved = Definition.of(plan.saved_index)
+    return Index.find(cluster, saved.name) if saved and saved.name != UNNAMED else None
+
+
+def move_alias(
+    alias: str, old: Index | None, new: Index, dumped: bool, equal_at: int | None = None
+) -> None:
+    """`old` is the index that has the alias, or else the one that was dumped, or None.
+
+    A catch-up gives `equal_at`: what `old.writes()` was when the two held the same documents.
+    """
     if old is None:
         new.cluster.ask("POST", "_aliases", body={"actions": [_action("add", new, alias)]})
         return
     # The definitions may be hours old by now.
     old, new = (Index.open(new.cluster, index.name) for index in (old, new))
-    writes = old.writes()
-    loss = _lost_fields(old, new, dumped) or (
-        _changes(old, new) if dumped else _lost_documents(old, new, writes)
-    )
+    writes = old.writes() if equal_at is None else equal_at
+    loss = _lost_fields(old, new, dumped)
+    if not loss and equal_at is None:
+        loss = _changes(old, new) if dumped else _lost_documents(old, new, writes)
     if loss or old.writes() != writes:
         raise _not_moved(alias, old, new, loss or "it is being written to")
     about = old.definition.aliases.get(alias)  # its filter, and whether it takes writes
@@ -64,7 +73,7 @@ def _lost_fields(old: Index, new: Index, dumped: bool) -> str | None:
     kept = new.definition.fields
     lost = [
         name
-        for name, field in old.definition.fields.items()
+        for name, field in old.definition.without_order().fields.items()
         if name not in kept or (dumped and kept[name] != field)
     ]
     return f"it has fields that are missing or mapped otherwise: {some(lost)}" if lost else None
@@ -72,12 +81,12 @@ def _lost_fields(old: Index, new: Index, dumped: bool) -> str | None:
 
 def _changes(old: Index, new: Index) -> str | None:
     """Comparing content also finds what a dump trimmed, and what a build dropped."""
-    loaded = {hit["_id"]: exact_json.digest(hit["_source"]) for hit in new.hits(source=True)}
+    loaded = {hit["_id"]: source_digest(hit) for hit in new.hits(source=True)}
     differences: dict[str, list[str]] = {"new, or not in the plan": [], "different": []}
     for hit in old.hits(source=True):
         if (digest := loaded.pop(hit["_id"], None)) is None:
             differences["new, or not in the plan"].append(hit["_id"])
-        elif digest != exact_json.digest(hit.get("_source")):
+        elif digest != source_digest(hit):
             differences["different"].append(hit["_id"])
     differences["deleted"] = list(loaded)
     found = "; ".join(f"{kind}: {some(ids)}" for kind, ids in differences.items() if ids)
@@ -85,10 +94,9 @@ def _changes(old: Index, new: Index) -> str | None:
 
 
 def _lost_documents(old: Index, new: Index, writes: int) -> str | None:
-    if (stamp := Stamp.of(old)) and stamp.writes == writes:
-        return (
-            None  # an earlier build and nothing more, so what it alone has was dropped on purpose
-        )
+    if (stamp := Stamp.of(old)) and stamp.writes == writes and not stamp.follows:
+        # It is an earlier build and nothing more, so what it alone has was dropped on purpose.
+        return None
     loaded = {hit["_id"] for hit in new.hits(source=False)}
     lost = [hit["_id"] for hit in old.hits(source=False) if hit["_id"] not in loaded]
     return f"it has documents that the plan lacks: {some(lost)}" if lost else None
@@ -97,5 +105,5 @@ def _lost_documents(old: Index, new: Index, writes: int) -> str | None:
 def _not_moved(alias: str, old: Index, new: Index, why: str) -> TarazuError:
     return TarazuError(
         f"{new.name} is loaded, but the alias {alias} was not given to it, because of {old.name}: "
-        f"{why}. Pause its writers, then dump, plan and load again; or use --moves."
+        f"{why}. For a build from its dump, pause its writers and add --catch-up."
     )

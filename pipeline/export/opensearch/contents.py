@@ -4,11 +4,19 @@ import hashlib
 from collections.abc import Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tarazu.pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json, nested
+from tarazu.pipeline.export.opensearch.definition import (
+    FINAL_PIPELINE,
+    Definition,
+    Json,
+    nested,
+    requires_routing,
+    without_rank,
+)
 from tarazu.pipeline.export.opensearch.layout import Layout
-from tarazu.pipeline.export.plan import ExportPlan
-from tarazu.pipeline.inputs.exact_json import dumps
+from tarazu.pipeline.export.plan import RANK_FIELD, ExportPlan
+from tarazu.pipeline.inputs.exact_json import dumps, loads
 from tarazu.pipeline.placement.routing import default_routing_shards
 
 STAMP = "tarazu"  # our key in the mappings' `_meta`
@@ -28,6 +36,8 @@ _ANALYSIS = {
     "analysis.tokenizer.tarazu_terms.type": "whitespace",
     "analysis.tokenizer.tarazu_terms.max_token_length": 8191,  # Lucene's 32,766 bytes, in UTF-8
 }
+_RANK = {"type": "long", "index": False}  # a sort reads doc values alone
+_SORT = {"sort.field": RANK_FIELD, "sort.order": "asc", "sort.missing": "_last"}
 
 
 def new_layout(plan: ExportPlan, engine: str) -> Layout:
@@ -36,8 +46,29 @@ def new_layout(plan: ExportPlan, engine: str) -> Layout:
     return Layout(plan.shards, plan.routing_shards or default_routing_shards(plan.shards))
 
 
+def new_routing(plan: ExportPlan, layout: Layout) -> pa.Table:
+    """`doc_id, shard, routing` in a new index, and `rank` if it is ordered."""
+    if not plan.only_orders:
+        return plan.with_ranks(layout.routed(plan.placed))
+    ids, routing = plan.placed["doc_id"], plan.kept_routing
+    hashed = pc.coalesce(routing, pa.array(map(engine_id, ids.to_pylist()), pa.string()))
+    shards = layout.shards_of(hashed.to_pylist())
+    return plan.with_ranks(pa.table({"doc_id": ids, "shard": shards, "routing": routing}))
+
+
+def require_fit(plan: ExportPlan, old: Definition) -> None:
+    """Refuse an index that relies on the routing or the sort that a copy by `plan` would change."""
+    if plan.only_orders and not plan.reroute:
+        old.require_plain_routing()
+    else:
+        old.require_free_routing()
+    if plan.order is not None:
+        old.require_no_sort()
+
+
 def index_body(plan: ExportPlan, layout: Layout, old: Definition | None) -> Json:
     """Like `old`, but for its final pipeline, which a dump's documents have been through."""
+    old = old.without_order() if old else None
     settings, mappings = (old.inherited_settings(), dict(old.mappings)) if old else ({}, {})
     if meta := mappings.pop("_meta", None):
         mappings["_meta"] = {key: value for key, value in meta.items() if key != STAMP}
@@ -48,19 +79,42 @@ def index_body(plan: ExportPlan, layout: Layout, old: Definition | None) -> Json
         mappings["properties"] = _FIELDS | mappings.get("properties", {})
     settings["number_of_shards"] = layout.shards
     settings["number_of_routing_shards"] = layout.routing_shards
-    # An unrouted write would make a second copy of the document, so it had better fail.
-    mappings["_routing"] = {"required": True}
+    if plan.order is not None:
+        settings |= _SORT
+        mappings["properties"] = mappings.get("properties", {}) | {RANK_FIELD: _RANK}
+    if not plan.only_orders:
+        # An unrouted write would make a second copy of the document, so it had better fail.
+        mappings["_routing"] = {"required": True}
+    elif plan.kept_routing.null_count == len(plan.placed):
+        mappings.pop("_routing", None)
     return {"settings": {"index": nested(settings)}, "mappings": mappings}
 
 
-def bulk_items(plan: ExportPlan, routed: pa.Table) -> Iterator[bytes]:
-    """An action line and a source line for each document."""
+def bulk_items(plan: ExportPlan, routed: pa.Table, mappings: Json) -> Iterator[bytes]:
+    """An action line and a source line for each document, for an index with `mappings`."""
     for row in plan.rows(routed, terms=_has_own_documents(plan)):
-        action = {"_id": engine_id(row["doc_id"]), "routing": row["routing"]}
+        action = address(engine_id(row["doc_id"]), row["routing"], mappings)
         if source := row.get("engine_source"):
-            yield bulk_item("index", action | {"pipeline": "_none"}, source.encode())
+            source, action = source.encode(), action | {"pipeline": "_none"}
         else:
-            yield bulk_item("index", action, dumps({name: row[name] for name in _FIELDS}))
+            source = dumps({name: row[name] for name in _FIELDS})
+        yield bulk_item("index", action, ranked(source, row.get("rank")))
+
+
+def address(doc_id: str, routing: str | None, mappings: Json) -> Json:
+    """What names a document in a bulk action."""
+    routing = routing or (doc_id if requires_routing(mappings) else None)
+    return {"_id": doc_id, "routing": routing} if routing else {"_id": doc_id}
+
+
+def ranked(source: bytes, rank: int | None) -> bytes:
+    """A `_source` with this rank, and no earlier one. It is parsed only if it may have one."""
+    if RANK_FIELD.encode() in source:
+        source = dumps(without_rank(loads(source)))
+    if rank is None:
+        return source
+    comma = "" if source == b"{}" else ","
+    return source[:-1] + f'{comma}"{RANK_FIELD}":{rank}}}'.encode()
 
 
 def bulk_item(verb: str, action: Json, source: bytes | None = None) -> bytes:

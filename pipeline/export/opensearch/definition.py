@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from tarazu.pipeline.export.plan import RANK_FIELD
 from tarazu.pipeline.messages.errors import InputError
 
 Json = dict[str, Any]
@@ -98,6 +99,32 @@ class Definition:
     def has_vectors(self) -> bool:
         return any(field.get("type") in _VECTORS for field in self.fields.values())
 
+    @property
+    def sort_fields(self) -> list[str]:
+        fields = self.settings.get("sort.field") or []
+        return [fields] if isinstance(fields, str) else list(fields)
+
+    @property
+    def nested_fields(self) -> list[str]:
+        return [name for name, field in self.fields.items() if field.get("type") == "nested"]
+
+    def can_search(self, name: str) -> bool:
+        """Whether `name` is an indexed field, or a multi-field such as `title.english`."""
+        fields, (parent, _, last) = self.fields, name.rpartition(".")
+        field = fields.get(name) or fields.get(parent, {}).get("fields", {}).get(last, {})
+        return "type" in field and str(field.get("index")).lower() != "false"
+
+    def without_order(self) -> "Definition":
+        """The index as it would be had no build ordered it."""
+        settings, mappings = self.settings, dict(self.mappings)
+        if self.sort_fields == [RANK_FIELD]:
+            settings = {
+                key: value for key, value in settings.items() if not key.startswith("sort.")
+            }
+        if "properties" in mappings:
+            mappings["properties"] = without_rank(mappings["properties"])
+        return replace(self, settings=settings, mappings=mappings)
+
     def inherited_settings(self) -> Json:
         own = tuple(f"{name}." for name in _NOT_INHERITED)
         if self.settings.get("store.type") in _SNAPSHOT_STORES:  # it is mounted from a snapshot
@@ -122,11 +149,22 @@ class Definition:
                 "would lose fields. Index from your own data, with the values in routing.parquet."
             )
 
-    def require_free_routing(self) -> None:
-        """Refuse an index that relies on the routing values that it has."""
+    def require_no_sort(self) -> None:
+        if own := self.without_order().sort_fields:
+            raise InputError(
+                f"{self.name} is sorted by {', '.join(own)}, and its searches may rely on that. An "
+                "index has one sort, so nothing was written. Build without --order to keep it."
+            )
+
+    def require_plain_routing(self) -> None:
+        """Refuse an index where a routing value alone does not decide the shard."""
         self.require_no_data_stream()
         if int(self.settings.get("routing_partition_size", 1)) != 1:
             raise InputError(f"{self.name} has a routing_partition_size, which is not supported.")
+
+    def require_free_routing(self) -> None:
+        """Refuse an index that relies on the routing values that it has."""
+        self.require_plain_routing()
         for name, field in self.fields.items():
             if field.get("type") == "join":
                 raise InputError(
@@ -141,6 +179,15 @@ class Definition:
                 f"The alias {alias} of {self.name} selects by routing, and would no longer find a "
                 "document that moved. Make it filter by a field, and take its routing away."
             )
+
+
+def without_rank(fields: Json) -> Json:
+    """A `_source`, or a mapping's properties."""
+    return {name: value for name, value in fields.items() if name != RANK_FIELD}
+
+
+def requires_routing(mappings: Json) -> bool:
+    return str(mappings.get("_routing", {}).get("required")).lower() == "true"
 
 
 def nested(settings: Json) -> Json:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tarazu.pipeline.export.batches import OnProgress, in_batches
 from tarazu.pipeline.export.folder import Folder
-from tarazu.pipeline.export.opensearch.definition import nested
+from tarazu.pipeline.export.opensearch.definition import nested, without_rank
 from tarazu.pipeline.export.opensearch.index import Index
 from tarazu.pipeline.inputs.exact_json import dumps
 from tarazu.pipeline.messages.errors import InputError
@@ -28,7 +28,7 @@ def dump(index: Index, to: Path, on_progress: OnProgress) -> int:
             (out / _HITS / f"part-{number:06}.jsonl.gz").write_bytes(packed)
             count += len(lines)
         # Read last, so that it maps every field that the hits have.
-        now = Index.open(index.cluster, index.name).definition
+        now = Index.open(index.cluster, index.name).definition.without_order()
         layout = {"number_of_shards": now.shards, "number_of_routing_shards": routing_shards}
         settings = {"index": layout | nested(now.settings) | layout}
         body = {"settings": settings, "mappings": now.mappings, "aliases": now.aliases}
@@ -40,4 +40,5 @@ def _lines(index: Index, on_progress: OnProgress) -> Iterator[bytes]:
     for hit in index.hits(source=True, on_progress=on_progress):
         if "_source" not in hit:
             raise InputError(f"{index.name} keeps no `_source`, so it has no text to dump.")
+        hit["_source"] = without_rank(hit["_source"])
         yield dumps({key: hit[key] for key in _KEPT if key in hit}) + b"\n"

@@ -6,11 +6,18 @@ import pyarrow as pa
 
 from tarazu.pipeline.export.batches import in_batches
 from tarazu.pipeline.export.folder import Folder
-from tarazu.pipeline.export.opensearch.contents import bulk_items, index_body, new_layout
+from tarazu.pipeline.export.opensearch.contents import (
+    bulk_items,
+    index_body,
+    new_layout,
+    new_routing,
+    require_fit,
+)
 from tarazu.pipeline.export.opensearch.definition import Definition, Json
 from tarazu.pipeline.export.own_routing import require_own_routing_kept
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.plurals import some
 from tarazu.pipeline.storage.files import write_json
 from tarazu.pipeline.storage.tables import write_table
 
@@ -24,12 +31,17 @@ def export_folder(to: Path) -> Folder:
     return Folder(to, "opensearch", ("routing.parquet", "index.json", "bulk"))
 
 
-def write_files(plan: ExportPlan, to: Path, engine: str, reroute: bool) -> list[str]:
+def write_files(plan: ExportPlan, to: Path, engine: str) -> list[str]:
     old = Definition.of(plan.saved_index) if plan.dumped else None
     cautions = [NO_MAPPINGS] if plan.dumped and not old else []
     whole = True
     if old:
-        old.require_free_routing()
+        require_fit(plan, old)
+        if plan.order is not None and old.nested_fields:
+            cautions.append(
+                f"The index has nested fields ({some(old.nested_fields)}). An older engine cannot "
+                "sort such an index, and will refuse index.json."
+            )
         if old.final_pipeline:
             cautions.append(
                 "index.json turns the final pipeline off, as these documents have been through "
@@ -41,14 +53,14 @@ def write_files(plan: ExportPlan, to: Path, engine: str, reroute: bool) -> list[
             whole = False
             cautions.append(f"No bulk files were written. {error}")
     layout = new_layout(plan, engine)
-    routed = layout.routed(plan.placed)
-    if not reroute:
+    routed, body = new_routing(plan, layout), index_body(plan, layout, old)
+    if not plan.reroute:
         require_own_routing_kept(plan.routing_changes(routed))
     with export_folder(to).writing() as out:
-        write_routing(out, routed, index_body(plan, layout, old))
+        write_routing(out, routed, body)
         if whole:
             (out / "bulk").mkdir()
-            for number, run in enumerate(in_batches(bulk_items(plan, routed))):
+            for number, run in enumerate(in_batches(bulk_items(plan, routed, body["mappings"]))):
                 (out / "bulk" / f"part-{number:06}.ndjson").write_bytes(b"".join(run))
     return cautions
 

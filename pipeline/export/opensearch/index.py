@@ -11,8 +11,14 @@ from tenacity import Retrying, retry_if_result, wait_fixed
 
 from tarazu.pipeline.export.batches import OnProgress
 from tarazu.pipeline.export.opensearch.connection import TOO_LARGE, Connection, RefusedError
-from tarazu.pipeline.export.opensearch.definition import HIDES_VECTORS, Definition, Json
+from tarazu.pipeline.export.opensearch.definition import (
+    HIDES_VECTORS,
+    Definition,
+    Json,
+    without_rank,
+)
 from tarazu.pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.inputs import exact_json
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import counted, some
 from tarazu.pipeline.placement.routing import default_routing_shards
@@ -103,22 +109,42 @@ class Index:
 
     def writes(self, checkpoint: str = "max_seq_no") -> int:
         """A number that rises with every write and delete, searchable yet or not."""
+        return sum(number + 1 for number in self.sequence_numbers(checkpoint))
+
+    def sequence_numbers(self, checkpoint: str) -> list[int]:
+        """By shard, its last write; or for `global_checkpoint`, the last that every copy has."""
         reply = self._whole(self.cluster.ask("GET", self.name, "_stats", "docs", level="shards"))
-        shards = reply["indices"][self.name]["shards"].values()
-        return sum(max(copy["seq_no"][checkpoint] for copy in copies) + 1 for copies in shards)
+        shards = reply["indices"][self.name]["shards"]
+        if len(shards) < self.definition.shards:
+            raise TarazuError(f"Not every shard of {self.name} answered. Try again when all do.")
+        in_order = (shards[str(shard)] for shard in range(len(shards)))
+        return [max(copy["seq_no"][checkpoint] for copy in copies) for copies in in_order]
 
     def hits(self, source: bool, on_progress: OnProgress | None = None) -> Iterator[Json]:
         """Every document, as it was at one moment."""
         settled = self.writes("global_checkpoint")  # those that every copy has
         self.refresh()
+        yield from self._scroll({"_source": source}, "", settled, on_progress)
+
+    def written_since(self, checkpoints: Sequence[int]) -> Iterator[Json]:
+        """The documents whose last write came after these `sequence_numbers`."""
+        self.refresh()
+        for shard, number in enumerate(checkpoints):
+            search = {"_source": True, "query": {"range": {"_seq_no": {"gt": number}}}}
+            yield from self._scroll(search, f"_shards:{shard}", None, None)
+
+    def _scroll(
+        self, search: Json, shards: str, settled: int | None, on_progress: OnProgress | None
+    ) -> Iterator[Json]:
         window = int(self.definition.settings.get("max_result_window", 10_000))
-        search = {"size": min(500 if source else 5000, window), "sort": "_doc", "_source": source}
-        reply = self._search(search | {"seq_no_primary_term": True}, scroll="10m")
+        paging = {"size": min(500 if search["_source"] else 5000, window), "sort": "_doc"}
+        reply = self._search(search | paging | {"seq_no_primary_term": True}, shards, scroll="10m")
         scroll = {"scroll_id": reply.get("_scroll_id")}
         try:
             total, done = reply["hits"]["total"]["value"], 0
-            self._confirm_total(total, settled)
-            while page := self._searched(reply)["hits"]["hits"]:
+            if settled is not None:
+                self._confirm_total(total, settled)
+            while page := self.searched(reply)["hits"]["hits"]:
                 yield from page
                 done += len(page)
                 if on_progress:
@@ -181,14 +207,14 @@ class Index:
         if self.definition.has_search_pipeline:  # it filters `_count` too, which cannot bypass it
             return int(self._search({"size": 0}, shards)["hits"]["total"]["value"])
         reply = self.cluster.ask("GET", self.name, "_count", **self._on_primaries(shards))
-        return int(self._searched(reply)["count"])
+        return int(self.searched(reply)["count"])
 
     def _search(self, body: Json, shards: str = "", **params: str) -> Json:
         params |= self._on_primaries(shards)
         if self.definition.has_search_pipeline:  # other engines reject the parameter
             params["search_pipeline"] = "_none"
         body = body | {"track_total_hits": True}
-        return self._searched(self.cluster.ask("POST", self.name, "_search", body=body, **params))
+        return self.searched(self.cluster.ask("POST", self.name, "_search", body=body, **params))
 
     def _on_primaries(self, shards: str = "") -> dict[str, str]:
         """Elasticsearch has no `_primary`, and no `replication.type`: its replicas never lag."""
@@ -213,7 +239,7 @@ class Index:
         active = ("STARTED", "RELOCATING")
         return [copy for copies in shards for copy in copies if copy["state"] in active]
 
-    def _searched(self, reply: Json) -> Json:
+    def searched(self, reply: Json) -> Json:
         """A search does not count a shard that is on no node as a failure."""
         shards = reply["_shards"]
         return self._whole(reply, reply.get("timed_out") or shards["successful"] < shards["total"])
@@ -226,3 +252,8 @@ class Index:
 
 def routing_of(hit: Json) -> str:
     return str(hit.get("_routing") or hit["_id"])
+
+
+def source_digest(hit: Json) -> str:
+    """Equal for equal documents, whatever their ranks."""
+    return exact_json.digest(without_rank(hit.get("_source", {})))

@@ -1,60 +1,40 @@
 """Loading a plan into a new index. No other index is written to."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from tarazu.pipeline.export.batches import OnProgress, in_batches, throttled
-from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.export.opensearch.connection import Connection, RefusedError
 from tarazu.pipeline.export.opensearch.contents import (
-    STAMP,
     bulk_items,
     engine_id,
     index_body,
     new_layout,
+    new_routing,
+    require_fit,
 )
-from tarazu.pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition, Json
+from tarazu.pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition
 from tarazu.pipeline.export.opensearch.files import NO_MAPPINGS
 from tarazu.pipeline.export.opensearch.index import Index, routing_of
+from tarazu.pipeline.export.opensearch.stamp import Stamp
 from tarazu.pipeline.export.own_routing import require_own_routing_kept
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import counted, some
 from tarazu.pipeline.storage.tables import numbers
 
-FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """Kept in the index's `_meta`, so that a load can resume, and only in an index of its own."""
-
-    run: str
-    final_pipeline: str | None  # to turn on when the load ends
-    writes: int | None = None  # what `Index.writes` was when it ended
-
-    @classmethod
-    def of(cls, index: Index) -> "Stamp | None":
-        try:
-            fields = dict(index.definition.mappings["_meta"][STAMP])
-            return cls(**fields) if fields.pop("format_version") == FORMAT_VERSION else None
-        except (KeyError, TypeError, ValueError):
-            return None
-
-    def within(self, mappings: Json) -> Json:
-        stamp = {"format_version": FORMAT_VERSION, **vars(self)}
-        return {"_meta": mappings.get("_meta", {}) | {STAMP: stamp}}
-
 
 def require_routing_kept(plan: ExportPlan, engine: str, old: Index | None) -> None:
     """Refuse a load that changes the user's own routing values: the dump's, or those in `old`."""
-    routed = new_layout(plan, engine).routed(plan.placed)
+    routed = new_routing(plan, new_layout(plan, engine))
     require_own_routing_kept(plan.routing_changes(routed))
     if old:
         ids = map(engine_id, routed["doc_id"].to_pylist())
         new = dict(zip(ids, routed["routing"].to_pylist(), strict=True))
-        hits = (hit for hit in old.hits(source=False) if hit["_id"] in new)
-        require_own_routing_kept((hit["_id"], routing_of(hit), new[hit["_id"]]) for hit in hits)
+        found = ((hit["_id"], routing_of(hit)) for hit in old.hits(source=False))
+        require_own_routing_kept((id_, now, new[id_] or id_) for id_, now in found if id_ in new)
 
 
 def create(
@@ -75,21 +55,33 @@ def create(
     body["mappings"] |= Stamp(plan.run, pipeline).within(body["mappings"])
     if model:  # whether the old index has one or a template would add one
         body["settings"]["index"][FINAL_PIPELINE] = "_none"
-    cluster.ask("PUT", name, body=body)
+    try:
+        cluster.ask("PUT", name, body=body)
+    except RefusedError as error:
+        if plan.order is not None and "nested" in str(error) and "sort" in str(error):
+            raise InputError(
+                "This engine cannot sort an index that has nested fields, so nothing was written. "
+                "Upgrade the engine, or build without --order."
+            ) from None
+        raise
     return Index.open(cluster, name)
 
 
 def load(index: Index, plan: ExportPlan, rate: float | None, on_progress: OnProgress) -> list[int]:
-    """Fill the index unless that is done, and return each shard's count, which is the plan's."""
+    """Fill the index unless that is done, and return each shard's count.
+
+    The counts are the plan's, until a catch-up changes them.
+    """
     cluster, stamp = index.cluster, Stamp.of(index)
     assert stamp, "`create` returns only stamped indexes"
     if not is_loaded(index):  # writing again would undo what its users have done since
         _remove_template_aliases(index, plan)
-        _fill(index, plan, rate, on_progress)
-    counts = _confirmed_counts(index, plan)
+        items = bulk_items(plan, new_routing(plan, index.layout), index.definition.mappings)
+        for done in send(index, items, rate):
+            on_progress(done, len(plan.assignment))
+    counts = index.counts() if stamp.follows else _confirmed_counts(index, plan)
     if not is_loaded(index):
-        ended = replace(stamp, writes=index.writes())
-        cluster.ask("PUT", index.name, "_mapping", body=ended.within(index.definition.mappings))
+        replace(stamp, writes=index.writes()).write(index)
     if plan.dumped and not index.definition.final_pipeline:
         cluster.ask("PUT", index.name, "_settings", body={FINAL_PIPELINE: stamp.final_pipeline})
     return counts
@@ -100,17 +92,18 @@ def is_loaded(index: Index) -> bool:
     return stamp is not None and stamp.writes is not None
 
 
-def _fill(index: Index, plan: ExportPlan, rate: float | None, on_progress: OnProgress) -> None:
+def send(index: Index, items: Iterable[bytes], rate: float | None) -> Iterator[int]:
+    """Write bulk items. After each request, yields how many are done."""
     cluster, done = index.cluster, 0
-    for items in in_batches(bulk_items(plan, index.layout.routed(plan.placed))):
-        for batch in throttled(items, len(items), rate):
+    for request in in_batches(items):
+        for batch in throttled(request, len(request), rate):
             if rejected := [item for item in cluster.bulk(index.name, batch) if "error" in item]:
                 raise TarazuError(
                     f"{index.name} rejected {some([item['_id'] for item in rejected])}: "
                     f"{cluster.reason(rejected[0]['error'])}. The load stopped, and no alias was "
                     "moved. Put that right, and run the same command again."
                 )
-            on_progress(done := done + len(batch), len(plan.assignment))
+            yield (done := done + len(batch))
 
 
 def _model(plan: ExportPlan, old: Index | None) -> Definition | None:
@@ -119,7 +112,7 @@ def _model(plan: ExportPlan, old: Index | None) -> Definition | None:
     if not (model := old.definition if old else Definition.of(plan.saved_index)):
         raise InputError(NO_MAPPINGS)
     model.require_whole_source()
-    model.require_free_routing()
+    require_fit(plan, model)
     return model
 
 
@@ -139,7 +132,7 @@ def _remove_template_aliases(index: Index, plan: ExportPlan) -> None:
 
 def _confirmed_counts(index: Index, plan: ExportPlan) -> list[int]:
     counts = index.counts()
-    planned = np.bincount(numbers(plan.assignment, "shard"), minlength=plan.shards)
+    planned = np.bincount(numbers(new_routing(plan, index.layout), "shard"), minlength=plan.shards)
     for shard, (count, wanted) in enumerate(zip(counts, planned, strict=True)):
         if count != wanted:
             raise TarazuError(

@@ -10,8 +10,8 @@ from tarazu.pipeline.export.batches import OnProgress, throttled
 from tarazu.pipeline.export.opensearch.contents import engine_id
 from tarazu.pipeline.export.opensearch.index import Index
 from tarazu.pipeline.export.opensearch.journal import Journal
-from tarazu.pipeline.export.opensearch.load import Stamp
 from tarazu.pipeline.export.opensearch.mover import Mover
+from tarazu.pipeline.export.opensearch.stamp import Stamp
 from tarazu.pipeline.export.opensearch.survey import Survey, Target, take_survey
 from tarazu.pipeline.export.own_routing import require_own_routing_kept
 from tarazu.pipeline.export.plan import ExportPlan
@@ -30,7 +30,6 @@ class BuildMoves:
     plan: ExportPlan
     journal: Journal
     undo: bool = False
-    reroute: bool = False  # whether routing values of the user's own may change
     rate: float | None = None  # documents a second
 
     def __post_init__(self) -> None:
@@ -41,15 +40,15 @@ class BuildMoves:
         survey = take_survey(self.index, self._targets)
         if not self.undo:
             _require_start(survey, self.index, self.plan)
-        if not self.reroute:
+        if not self.plan.reroute:
             require_own_routing_kept((m.doc_id, m.old, m.new) for m in survey.moves)
         return survey
 
     def finish_open_moves(self) -> Mover:
         """Finish what a killed run left half done, whichever build or direction it was for."""
-        mover = Mover(self.index, self.journal, self.reroute)
+        mover = Mover(self.index, self.journal, self.plan.reroute)
         if moves := mover.open_moves():
-            if not (self.reroute or self.undo):
+            if not (self.plan.reroute or self.undo):
                 survey = take_survey(self.index, self._targets)
                 require_own_routing_kept((m.doc_id, m.old, m.new) for m in moves + survey.moves)
             for batch in throttled(moves, _BATCH, self.rate):

@@ -1,18 +1,15 @@
 """What a document's vector holds: the queries to expect tomorrow, and what each one weighs."""
 
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 
 from tarazu.pipeline.compute.arrays import Array, offsets_of, select_rows
-from tarazu.pipeline.corpus.bags import Bags, read_bags
 from tarazu.pipeline.corpus.matching import QueryIndex, index_queries
-from tarazu.pipeline.corpus.packs import Block
-from tarazu.pipeline.corpus.spill import Spill, spill
+from tarazu.pipeline.corpus.spill import Spill
+from tarazu.pipeline.corpus.spilled_bags import load_bags, spill_bags
 from tarazu.pipeline.logs.distinct import DistinctQueries
 from tarazu.pipeline.placement.limits import sizes_of
 from tarazu.pipeline.placement.problem import Problem
@@ -29,7 +26,6 @@ _UNSEEN = 0.05  # a lone term matches far more than the new queries that it stan
 
 _SAMPLE = 50_000
 _MATCHES, _LEAST_MATCHES = 200_000_000, 100  # in one pass; and for one document
-_PAIR = np.dtype([("term", np.int32), ("tf", np.int32)])
 
 
 @dataclass(frozen=True)
@@ -43,10 +39,7 @@ class SpilledDocuments:
         return SpilledDocuments(self.bags.select(documents), self.sizes[documents])
 
     def load(self, shard: Array) -> DocumentBatch:
-        offsets, pairs = self.bags.load()
-        pairs = pairs.view(_PAIR)
-        bags = Bags(offsets, pairs["term"].copy(), pairs["tf"].copy())
-        return DocumentBatch(bags, self.sizes, shard.astype(np.int32))
+        return DocumentBatch(load_bags(self.bags), self.sizes, shard.astype(np.int32))
 
 
 @dataclass(frozen=True)
@@ -71,11 +64,8 @@ def workload_of(problem: Problem) -> Workload:
 def _learn(problem: Problem) -> Workload:
     corpus, executor = problem.corpus, problem.executor
     seen = DistinctQueries.of(problem.training)
-    folder = problem.scratch / "bags"
-    results = list(executor.map(partial(_spill_bags, seen.vocabulary, folder), corpus.blocks))
-    bags = Spill.of(folder, corpus.blocks, [offsets for offsets, _ in results], len(corpus))
+    bags, df = spill_bags(corpus, seen.vocabulary, problem.scratch / "bags", executor)
     documents = SpilledDocuments(bags, sizes_of(corpus))
-    df = np.sum([df for _, df in results], axis=0)
 
     offsets, terms, demand = forecast(seen)
     step = -(-len(corpus) // _SAMPLE)
@@ -135,12 +125,3 @@ def _weigh(sample: DocumentBatch, index: QueryIndex, demand: Array, whole: bool)
     per_tf *= scale(_TF, (per_tf * tf_squares).sum())
     weights = np.column_stack([per_hit, per_tf, demand]).astype(np.float32)
     return Model(index, weights, np.array(list(map(scale, _DENSE, dense_squares))))
-
-
-def _spill_bags(vocabulary: pa.Array, folder: Path, block: Block) -> tuple[Array, Array]:
-    """Put a block's bags where any worker can pick single documents out. Also counts df."""
-    bags = read_bags(block, vocabulary)
-    pairs = np.empty(len(bags.terms), _PAIR)
-    pairs["term"], pairs["tf"] = bags.terms, bags.tf
-    df = np.bincount(bags.terms, minlength=len(vocabulary)).astype(np.int32)
-    return spill(folder, block, bags.offsets, pairs.view(np.int64)), df

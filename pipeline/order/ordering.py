@@ -1,0 +1,100 @@
+"""A night's order: made anew, or the stored one with the new documents ranked into it."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tarazu.pipeline.compute.arrays import Array, groups_of
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.corpus.spilled_bags import spill_bags
+from tarazu.pipeline.logs.distinct import DistinctQueries, training_rows
+from tarazu.pipeline.order.blocks import Blocks
+from tarazu.pipeline.order.decay import Fit, fit_of
+from tarazu.pipeline.order.demand import WeightedQueries, expected_queries, term_weights
+from tarazu.pipeline.order.ranks import UNRANKED, ranks_within, spaced_ranks, tiers_of
+
+# These were chosen by replaying the last training day. Larger tiers bisect better, so they are few.
+_HOT_SHARES = (0.005, 0.02, 0.05)
+_JUDGING_QUERIES = 2000
+_STAMP = b"tarazu"
+
+
+@dataclass(frozen=True)
+class Ordering:
+    table: pa.Table  # doc_id, rank. Its metadata has how well the order fitted when it was made
+    new: int  # documents that had no rank
+    decay: float
+
+
+def order_corpus(
+    corpus: Corpus,
+    log: pa.Table,
+    stored: pa.Table | None,
+    job_postings: int,
+    scratch: Path,
+    executor: Executor,
+) -> Ordering:
+    """The ranks follow from the log's training rows alone. Its held-out rows judge them."""
+    seen = DistinctQueries.of(training_rows(log))
+    bags, df = spill_bags(corpus, seen.vocabulary, scratch / "bags", executor)
+    blocks = Blocks(bags, executor, job_postings)
+    training = WeightedQueries.of(seen, seen.vocabulary)
+    held_out = WeightedQueries.of(DistinctQueries.of(log.filter(log["held_out"])), seen.vocabulary)
+    judges = held_out.most_asked(_JUDGING_QUERIES)
+    heat, held_out_heat = blocks.heats(
+        [expected_queries(training, len(df)), judges], corpus.lengths, df
+    )
+
+    tiers, weights = _tiers(heat, corpus.lengths, blocks), term_weights(training, df, len(corpus))
+    ranks = _stored_ranks(stored, corpus)
+    new = int((ranks == UNRANKED).sum())
+    if new == len(corpus):
+        stored = None
+        for number, tier in enumerate(blocks.bisected(tiers, weights)):
+            ranks[tier] = spaced_ranks(number, len(tier))
+    elif new:
+        _rank_new(ranks, np.concatenate(tiers), blocks, weights)
+
+    order = np.argsort(ranks)
+    bits = blocks.gap_bits(order, term_weights(held_out, df, len(corpus)))
+    fit = fit_of(held_out_heat[order], int(_HOT_SHARES[-1] * len(order)), judges.counts, bits)
+    fresh = fit if stored is None else Fit(**json.loads(stored.schema.metadata[_STAMP]))
+    columns = {"doc_id": corpus.ids, "rank": ranks}
+    table = pa.table(columns, metadata={_STAMP: json.dumps(asdict(fresh))})
+    return Ordering(table, new, fit.decay_since(fresh))
+
+
+def _tiers(heat: Array, lengths: Array, blocks: Blocks) -> list[Array]:
+    """The hottest documents first; then the rest, shortest first, since they score higher."""
+    hottest = np.lexsort((lengths, -heat))
+    ends = [min(int(share * len(heat)), np.count_nonzero(heat)) for share in _HOT_SHARES]
+    *hot, rest = np.split(hottest, ends)
+    bands = [*hot, rest[np.lexsort((rest, lengths[rest]))]]
+    # Bisection starts from the input's order, in which neighbours often have the same subject.
+    return [np.sort(tier) for band in bands for tier in blocks.cut(band)]
+
+
+def _stored_ranks(stored: pa.Table | None, corpus: Corpus) -> Array:
+    if stored is None:
+        return np.full(len(corpus), UNRANKED, np.int64)
+    at = pc.index_in(corpus.ids, stored["doc_id"].combine_chunks())
+    return np.array(stored["rank"].take(at).fill_null(UNRANKED))
+
+
+def _rank_new(ranks: Array, tonight: Array, blocks: Blocks, weights: Array) -> None:
+    """A new document joins the stored tier that lies as far along as it does in `tonight`."""
+    old = np.argsort(ranks)[(ranks == UNRANKED).sum() :]
+    taken = ranks[old]
+    along = np.flatnonzero(ranks[tonight] == UNRANKED)
+    stored_tiers = tiers_of(taken)
+    places = dict(groups_of(stored_tiers))
+    joining = groups_of(stored_tiers[along * len(old) // len(tonight)])
+    tiers = [(old[places[tier]], tonight[along[at]]) for tier, at in joining]
+    found = zip(joining, blocks.leaves(tiers, weights), strict=True)
+    leaves = np.concatenate([places[tier][0] + within for (tier, _), within in found])
+    ranks[np.concatenate([new for _, new in tiers])] = ranks_within(taken, leaves)

@@ -1,0 +1,38 @@
+"""What each number of shards costs in time and in cores."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.inputs.times import DAY, SECOND, local_micros
+from tarazu.pipeline.search.replay import Run
+from tarazu.pipeline.search.timings import FIGURES, slowest_shard
+from tarazu.pipeline.storage.tables import numbers
+
+
+def peak_rate(log: pa.Table, zone: str) -> float | None:
+    """Queries a second in the log's busiest minute. None if it has no times of day."""
+    if log["time"].null_count or not (local_micros(log["time"], zone) % DAY).any():
+        return None
+    _, minute = np.unique(local_micros(log["time"], "UTC") // (60 * SECOND), return_inverse=True)
+    return float(np.bincount(minute, numbers(log, "count")).max() / 60)
+
+
+def costs(runs: Mapping[str, Run], counts: Array, rate: float | None) -> list[dict[str, Any]]:
+    """A query's time on all shards together is what keeps cores busy; its user waits for one."""
+    rows = []
+    for run in runs.values():
+        total = float(np.average(run.seconds.min(axis=0).sum(axis=1), weights=counts))
+        slowest = slowest_shard(run.seconds, counts).tolist()
+        rows.append(
+            {
+                "shards": run.hits.shape[1],
+                "total_seconds": total,
+                "slowest_shard_seconds": dict(zip(FIGURES, slowest, strict=True)),
+                "cores": None if rate is None else total * rate,
+            }
+        )
+    return rows

@@ -1,0 +1,25 @@
+"""Ranks the documents."""
+
+from pathlib import Path
+
+from tarazu.pipeline.order.ordering import order_corpus
+from tarazu.pipeline.storage.tables import write_table
+from tarazu.tasks.builders.dedupe import kept_corpus
+from tarazu.tasks.stages.log import NormalizeLog
+from tarazu.tasks.stages.order import Order
+from tarazu.tasks.store.builds import ORDER
+from tarazu.tasks.store.outputs import StageStats
+
+
+def order(stage: Order, out: Path) -> StageStats:
+    corpus = kept_corpus(stage)
+    ordering = order_corpus(
+        corpus,
+        stage.upstream(NormalizeLog).table("queries"),
+        stage.history_table(),
+        stage.settings.order.job_postings,
+        stage.scratch,
+        stage.executor,
+    )
+    write_table(ordering.table, out / ORDER)
+    return StageStats(len(corpus), len(corpus), {"new": ordering.new, "decay": ordering.decay})

@@ -1,0 +1,88 @@
+"""`tarazu replay --url`."""
+
+import argparse
+from pathlib import Path
+
+from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.export.opensearch.definition import Json
+from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.export.opensearch.replay import (
+    PLACEHOLDER,
+    ClusterReplay,
+    Side,
+    match_template,
+    sample_searches,
+)
+from tarazu.pipeline.inputs import exact_json
+from tarazu.pipeline.inputs.lines import read_text
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.terminal import printable, text_table
+from tarazu.pipeline.settings import Settings
+from tarazu.tasks.progress import Progress
+from tarazu.tasks.store.builds import Build
+
+_ROUNDS, _RATE, _QUERIES = 3, 50, 1000
+_MOST_QUERIES = 1_000_000
+
+
+def replay_build(build: Build, args: argparse.Namespace, settings: Settings) -> tuple[Json, str]:
+    if args.queries is not None and not 1 <= args.queries <= _MOST_QUERIES:
+        raise InputError(f"--queries must be from 1 to {_MOST_QUERIES:,}, not {args.queries}.")
+    template = _read_template(args.template.expanduser()) if args.template else None
+    log, rounds = build.table("queries"), args.rounds or _ROUNDS
+    names = {"index": args.index_name, "against": args.against}
+    with Connection(args.url, aws_region=args.aws_region) as cluster:
+        sides = [
+            Side(name, Index.open(cluster, name), f"tarazu-replay-{role}")
+            for role, name in names.items()
+        ]
+        if template is None:
+            # An index that was loaded from files has our terms, and one from a dump its own text.
+            ours = not build.facts("documents")["dump"]
+            field = args.field or ("terms" if ours else "text")
+            template = match_template(field, ours and field == "terms", sides)
+        searches = sample_searches(log.filter(log["held_out"]), template, args.queries or _QUERIES)
+        replay = ClusterReplay(sides, searches, args.rate or _RATE)
+        with Progress("totals", "search") as progress:
+            replay.require_equal_totals(progress.update)
+        with Progress("replay", "search") as progress:
+            figures = replay.measure(rounds, progress.update)
+    result = {"build": build.number, "queries": len(searches), "rounds": rounds} | figures
+    for role, name in names.items():
+        result[role] = {"name": name} | figures[role]
+    return result, _in_words(result)
+
+
+def _read_template(path: Path) -> Json:
+    text = read_text(path)
+    try:
+        template = exact_json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f'{path} is not JSON: {error}. Write "{{{{query}}}}" in quotes.') from None
+    if not isinstance(template, dict) or not PLACEHOLDER.search(text):
+        raise InputError(f'{path} must be the body of a search, with "{{{{query}}}}" in it.')
+    return template
+
+
+def _in_words(result: Json) -> str:
+    index, against, ratios = result["index"], result["against"], result["ratio"]
+    rows = [["ms", "mean, in the engine", "p95", "p99"]]
+    rows += [
+        [printable(s["name"]), *(f"{1e3 * s[name]:,.3f}" for name in ratios)]
+        for s in (index, against)
+    ]
+    rows.append(
+        ["ratio", *(f"{r['value']:.2f} ± {r['noise']:.2f}" if r else "" for r in ratios.values())]
+    )
+    if not (mean := ratios["mean"]):
+        verdict = "The searches took too little time to compare. Raise --queries or --rounds."
+    elif abs(change := mean["value"] - 1) <= mean["noise"]:
+        verdict = "On average the two differ by no more than the noise."
+    else:
+        how_much = f"{abs(change):.0%} {'more' if change > 0 else 'less'}"
+        verdict = f"On average {index['name']} takes {how_much} query time than {against['name']}."
+    return (
+        f"{text_table(rows)}\n\n{result['queries']:,} held-out queries, {result['rounds']} times "
+        "each. Their exact totals are equal in both indexes.\np95 and p99 are by this machine's "
+        f"clock, and ± is two standard errors.\n{printable(verdict)}"
+    )

@@ -1,0 +1,182 @@
+"""`tarazu replay` on indexes that it builds for the purpose."""
+
+import argparse
+import tempfile
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow.compute as pc
+
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.corpus.packs import PACKS, ROWS, Corpus
+from tarazu.pipeline.logs.distinct import DistinctQueries
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.messages.terminal import text_table
+from tarazu.pipeline.placement.routing import route
+from tarazu.pipeline.search.replay import Arrangement, Run, index_plan, replay
+from tarazu.pipeline.search.shard_counts import costs, peak_rate
+from tarazu.pipeline.search.timings import summarize
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.storage.tables import numbers
+from tarazu.tasks.progress import say
+from tarazu.tasks.store.builds import INTERNAL, ORDER, Build
+
+BASELINE = "hash"
+_ORDERED = "ordered"
+_ROUNDS = 6
+_MOST_SHARDS, _MOST_COUNTS = 1024, 12
+
+Result = dict[str, Any]
+
+
+def replay_build(build: Build, args: argparse.Namespace, settings: Settings) -> tuple[Result, str]:
+    rounds, workers = args.rounds or _ROUNDS, settings.build.workers
+    if args.shard_counts is None:
+        return (result := measure(build, rounds, workers)), _in_words(result)
+    result = measure_shard_counts(build, _shard_counts(args.shard_counts), rounds, workers)
+    return result, _costs_in_words(result)
+
+
+def measure(build: Build, rounds: int, workers: int | None = None) -> Result:
+    """The build's placement against hashing, and then its order against none."""
+    facts, assignment = build.facts("placement"), build.table("assignment")
+    shards, strategy = facts["shards"], facts["strategy"]
+    hashed = route(assignment["doc_id"].to_pylist(), shards, facts["routing_shards"])
+    placed = Arrangement(shards, numbers(assignment, "shard"))
+    plans = {BASELINE: Arrangement(shards, hashed), strategy: placed}
+    if (ranks := _ranks(build)) is not None:
+        plans[_ORDERED] = replace(placed, ranks=ranks)
+    runs, counts, result = _replayed(build, plans, rounds, workers)
+
+    predicted = build.table("shard_load").to_pylist()
+    for name, run in runs.items():
+        df = [
+            r["df"] for r in predicted if r["strategy"] == (strategy if name == _ORDERED else name)
+        ]
+        if (hits := (counts @ run.hits).tolist()) != df:
+            raise TarazuError(
+                f"The indexes of {name} gave the hits {hits}, but shard_load.parquet "
+                f"has {df}. This is a fault in Tarazu: please report it."
+            )
+    if ordered := runs.pop(_ORDERED, None):
+        pair = {strategy: runs[strategy], _ORDERED: ordered}
+        result["order"] = summarize(pair, counts, strategy)[_ORDERED]
+    return result | {"strategies": summarize(runs, counts, BASELINE)}
+
+
+def measure_shard_counts(
+    build: Build, shard_counts: list[int], rounds: int, workers: int | None = None
+) -> Result:
+    """Each number of shards by hashing, in the build's order if it has one."""
+    ids, ranks = build.table("assignment")["doc_id"].to_pylist(), _ranks(build)
+    plans = {str(n): Arrangement(n, route(ids, n), ranks) for n in shard_counts}
+    runs, counts, result = _replayed(build, plans, rounds, workers)
+    rate = peak_rate(build.table("queries"), build.setting("log.timezone"))
+    return result | {"peak_rate": rate, "shard_counts": costs(runs, counts, rate)}
+
+
+def _replayed(
+    build: Build, plans: dict[str, Arrangement], rounds: int, workers: int | None
+) -> tuple[dict[str, Run], Array, Result]:
+    """All indexes are built here and alike, so the build needs none of its own."""
+    for name in (ROWS, PACKS):
+        build.checked(f"{INTERNAL}/{name}")
+    read, ids = Corpus.open(build.path / INTERNAL), build.table("assignment")["doc_id"]
+    corpus = Corpus(read.folder, read.table.take(pc.index_in(ids, read.ids)))
+    documents, log = build.checked("documents.parquet"), build.table("queries")
+    queries = DistinctQueries.of(log.filter(log["held_out"]))
+    say(f"Indexing {len(corpus):,} documents, for each of: {', '.join(plans)}.")
+    with tempfile.TemporaryDirectory(prefix="tarazu-replay-") as scratch:
+        with closing(LocalExecutor(workers)) as executor:
+            indexes = {
+                name: index_plan(documents, corpus, plan, Path(scratch, name), executor)
+                for name, plan in plans.items()
+            }
+        say(f"Replaying {len(queries):,} distinct queries, {rounds} times each.")
+        runs = replay(indexes, [text.split(" ") for text in queries.texts().to_pylist()], rounds)
+    about = {
+        "build": build.number,
+        "queries": int(queries.counts.sum()),
+        "distinct_queries": len(queries),
+        "rounds": rounds,
+    }
+    return runs, queries.counts, about
+
+
+def _ranks(build: Build) -> Array | None:
+    return numbers(build.table("order"), "rank") if build.has(ORDER) else None
+
+
+def _shard_counts(text: str) -> list[int]:
+    with suppress(ValueError):
+        counts = sorted({int(count) for count in text.replace(",", " ").split()})
+        if 0 < len(counts) <= _MOST_COUNTS and 1 <= counts[0] <= counts[-1] <= _MOST_SHARDS:
+            return counts
+    raise InputError(
+        f"--shards takes up to {_MOST_COUNTS} numbers from 1 to {_MOST_SHARDS}, such as 1,2,4,8, "
+        f"not {text!r}."
+    )
+
+
+def _costs_in_words(result: Result) -> str:
+    rate, fewest = result["peak_rate"], result["shard_counts"][0]
+    rows = [["shards", "all shards, µs", "relative", "slowest shard, µs", "its p99, µs", "cores"]]
+    for row in result["shard_counts"]:
+        total, slowest = row["total_seconds"], row["slowest_shard_seconds"]
+        rows.append(
+            [
+                str(row["shards"]),
+                f"{1e6 * total:,.1f}",
+                f"{total / fewest['total_seconds']:.2f}",
+                *(f"{1e6 * slowest[name]:,.1f}" for name in ("mean", "p99")),
+                f"{total * (rate or 1000):.2g}",
+            ]
+        )
+    load = (
+        f"at the {rate:,.2f} queries a second of the log's busiest minute"
+        if rate
+        else "at 1,000 queries a second, since the log has no times of day"
+    )
+    return (
+        f"{text_table(rows)}\n\nMeans over {result['queries']:,} held-out queries.\n"
+        f"Cores are those kept busy {load}.\n"
+        "These are tantivy's times. An engine adds a cost of its own for each shard that it asks."
+    )
+
+
+def _in_words(result: dict[str, Any]) -> str:
+    strategies = result["strategies"]
+    columns = [["shard", *map(str, range(len(strategies[BASELINE]["hits"])))]]
+    times = [["slowest shard, µs", *strategies[BASELINE]["slowest_shard_seconds"]]]
+    verdict = "The build's strategy is hash, so there is nothing to compare its placement with."
+    for name, figures in strategies.items():
+        columns.append([f"{name} hits", *(f"{hits:,}" for hits in figures["hits"])])
+        columns.append([f"{name} ms", *(f"{1e3 * spent:,.1f}" for spent in figures["seconds"])])
+        times.append([name, *cells(figures["slowest_shard_seconds"], 1e6)])
+        if gain := figures.get("gain"):
+            times.append(["gain, %", *cells(gain, 100)])
+            verdict = _verdict(name, BASELINE, **gain["mean"])
+    if order := result.get("order"):
+        times.append([_ORDERED, *cells(order["slowest_shard_seconds"], 1e6)])
+        times.append(["gain of order alone, %", *cells(order["gain"], 100)])
+        verdict += "\n" + _verdict("the build's order", "that of ids", **order["gain"]["mean"])
+    about = (
+        f"{result['queries']:,} held-out queries, each timed at its fastest of "
+        f"{result['rounds']} rounds. ± is two standard errors.\nThe hits equal shard_load.parquet."
+    )
+    loads = text_table(list(zip(*columns, strict=True)))
+    return "\n\n".join([loads, text_table(times), f"{about}\n{verdict}"])
+
+
+def cells(figures: dict[str, dict[str, float]], scale: float) -> list[str]:
+    return [f"{scale * f['value']:,.1f} ± {scale * f['noise']:,.1f}" for f in figures.values()]
+
+
+def _verdict(name: str, baseline: str, value: float, noise: float) -> str:
+    if abs(value) <= noise:
+        return f"On average {name} and {baseline} differ by no more than the noise."
+    faster = "less" if value > 0 else "more"
+    return f"On average the slowest shard takes {abs(value):.1%} {faster} time with {name}."

@@ -1,0 +1,25 @@
+"""The order of the documents inside each shard."""
+
+from pathlib import Path
+
+from tarazu.tasks.incremental import IncrementalStage
+from tarazu.tasks.stages.dedupe import Dedupe
+from tarazu.tasks.stages.documents import DocumentTerms
+from tarazu.tasks.stages.log import NormalizeLog
+from tarazu.tasks.store.builds import ORDER, Build
+
+
+class Order(IncrementalStage):
+    """One order of the whole corpus, so that a document keeps its rank on any shard."""
+
+    name = "order"
+    needs = (NormalizeLog, DocumentTerms, Dedupe)
+    uses = ("order", "placement.fresh")
+    publishes = (ORDER,)
+    starts_from = ORDER
+
+    def repeats(self, build: Build) -> bool:
+        return self.same_work_as(build)
+
+    def history_file(self) -> Path | None:
+        return None if self.settings.placement.fresh else super().history_file()
