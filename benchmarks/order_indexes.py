@@ -69,7 +69,9 @@ def make_orders(dataset: Dataset) -> Orders:
 def load_indexes(cluster: Connection, orders: Orders) -> dict[str, float]:
     """Each order as one segment, and as it was loaded. Returns the seconds of each load."""
     body = json.loads((HOME / "files/index.json").read_bytes())
-    body["settings"]["index"]["number_of_replicas"] = 0
+    # Nothing merges by itself, so that the unmerged indexes have the same segments.
+    no_merges = {"merge.policy.segments_per_tier": 100, "refresh_interval": -1}
+    body["settings"]["index"] |= no_merges | {"number_of_replicas": 0}
     plain = Definition.of(body).without_order()
     unsorted = {"settings": nested(plain.settings), "mappings": plain.mappings}
     parts = sorted((HOME / "files/bulk").iterdir())
@@ -97,7 +99,7 @@ def _load(cluster: Connection, name: str, body: dict[str, object], items: list[b
     for start in range(0, len(items), 1000):
         if any("error" in item for item in cluster.bulk(loaded, items[start : start + 1000])):
             raise SystemExit(f"{loaded} rejected a passage.")
-        if start % 20_000 == 0:  # as a live index is refreshed
+        if start % 40_000 == 39_000:  # as a live index is refreshed
             cluster.ask("POST", loaded, "_refresh")
     cluster.ask("POST", loaded, "_flush")
     seconds = time.perf_counter() - started

@@ -12,6 +12,7 @@ from tarazu.pipeline.logs.distinct import DistinctQueries
 _MOST_QUERIES = 10_000
 _LONE_TERM = 0.3  # a term as a query by itself, for each use of it in any query
 _ANY_USE = 0.05  # the share of a term's postings that any query with it is taken to visit
+_DAMPING = 0.75
 _LEAST_DF = 32
 
 
@@ -52,14 +53,14 @@ def expected_queries(log: WeightedQueries, vocabulary: int) -> WeightedQueries:
     )
 
 
-def term_weights(log: WeightedQueries, df: Array, documents: int) -> Array:
-    """The square root of how often a posting of the term is visited, scaled to a mean of 1.
+def term_weights(log: WeightedQueries, df: Array) -> Array:
+    """How often a posting of the term is visited, damped, and scaled to a mean of 1.
 
     A conjunction visits about as many postings of each term as its rarest term has. Terms that are
-    too rare to fill a block, or too common to leave gaps, weigh nothing.
+    too rare to fill a block weigh nothing.
     """
     rarest = np.minimum.reduceat(df[log.terms], log.offsets[:-1])
     jumps = log.by_term(log.counts * rarest * (np.diff(log.offsets) > 1), len(df))
     visits = jumps / np.maximum(df, 1) + _ANY_USE * log.by_term(log.counts, len(df))
-    weights: Array = np.sqrt(visits) * ((df >= _LEAST_DF) & (df <= documents / 2))
+    weights: Array = visits**_DAMPING * (df >= _LEAST_DF)
     return weights / np.average(weights, weights=df * (weights > 0)) if weights.any() else weights

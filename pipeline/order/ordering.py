@@ -50,7 +50,7 @@ def order_corpus(
         [expected_queries(training, len(df)), judges], corpus.lengths, df
     )
 
-    tiers, weights = _tiers(heat, corpus.lengths, blocks), term_weights(training, df, len(corpus))
+    tiers, weights = _tiers(heat, corpus.lengths, blocks), term_weights(training, df)
     ranks = _stored_ranks(stored, corpus)
     new = int((ranks == UNRANKED).sum())
     if new == len(corpus):
@@ -61,7 +61,7 @@ def order_corpus(
         _rank_new(ranks, np.concatenate(tiers), blocks, weights)
 
     order = np.argsort(ranks)
-    bits = blocks.gap_bits(order, term_weights(held_out, df, len(corpus)))
+    bits = blocks.gap_bits(order, term_weights(held_out, df))
     fit = fit_of(held_out_heat[order], int(_HOT_SHARES[-1] * len(order)), judges.counts, bits)
     fresh = fit if stored is None else Fit(**json.loads(stored.schema.metadata[_STAMP]))
     columns = {"doc_id": corpus.ids, "rank": ranks}

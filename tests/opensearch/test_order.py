@@ -134,7 +134,9 @@ def test_the_replay_only_reads_and_compares_totals_and_times(work, shop, engine)
     )
 
     template = work.path / "search.json"
-    template.write_text('{"query": {"multi_match": {"query": "{{query}}", "fields": ["text", "*"]}}}')
+    template.write_text(
+        '{"query": {"multi_match": {"query": "{{query}}", "fields": ["text", "*"]}}}'
+    )
     assert "totals are equal" in replay("--template", template, "--queries", 20).out
     assert "has no field 'body'" in replay("--field", "body", status=2).err
     assert "No query finds anything" in replay("--field", "brand", status=2).err
