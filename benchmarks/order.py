@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.datasets import DATASETS, print_table
 from benchmarks.order_indexes import UNMERGED, load_indexes, make_orders
 from benchmarks.search_builds import TRAFFIC
-from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.cluster.connection import Connection
 from tarazu.pipeline.logs.distinct import DistinctQueries
 from tests.opensearch.server import running
 

@@ -14,12 +14,12 @@ import pyarrow.parquet as pq
 from benchmarks.datasets import SCRATCH, Dataset
 from benchmarks.passages import passages
 from benchmarks.search_builds import TARAZU
+from tarazu.pipeline.cluster.connection import Connection
+from tarazu.pipeline.cluster.definition import Definition, nested
 from tarazu.pipeline.compute.local import LocalExecutor
 from tarazu.pipeline.corpus.packs import Corpus, Pack
 from tarazu.pipeline.corpus.spilled_bags import load_bags, spill_bags
-from tarazu.pipeline.export.opensearch.connection import Connection
 from tarazu.pipeline.export.opensearch.contents import ranked
-from tarazu.pipeline.export.opensearch.definition import Definition, nested
 from tarazu.pipeline.order.bisection import bisect, term_sets
 from tarazu.pipeline.storage.files import remove
 from tarazu.pipeline.storage.tables import numbers

@@ -11,10 +11,8 @@ import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.corpus.packs import Corpus, Pack
-from tarazu.pipeline.export.own_routing import Change, is_own
+from tarazu.pipeline.placement.own_routing import Change, is_own
 from tarazu.pipeline.storage.tables import parts_of, read_table, with_columns
-
-RANK_FIELD = "tarazu_rank"
 
 
 @dataclass(frozen=True)

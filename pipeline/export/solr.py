@@ -10,11 +10,12 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from tarazu.pipeline.export.batches import in_batches
+from tarazu.pipeline.cluster.batches import in_batches
+from tarazu.pipeline.cluster.definition import RANK_FIELD
 from tarazu.pipeline.export.folder import Folder
-from tarazu.pipeline.export.own_routing import require_own_routing_kept
-from tarazu.pipeline.export.plan import RANK_FIELD, ExportPlan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.placement.own_routing import require_own_routing_kept
 from tarazu.pipeline.storage.files import write_json
 from tarazu.pipeline.storage.tables import with_columns, write_table
 

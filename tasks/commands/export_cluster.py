@@ -6,21 +6,22 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tarazu.pipeline.export.opensearch.access import require_full_access
+from tarazu.pipeline.cluster.access import require_full_access
+from tarazu.pipeline.cluster.connection import Connection
+from tarazu.pipeline.cluster.definition import RANK_FIELD
+from tarazu.pipeline.cluster.index import Index
 from tarazu.pipeline.export.opensearch.alias import move_alias
 from tarazu.pipeline.export.opensearch.catch_up import CatchUp
-from tarazu.pipeline.export.opensearch.connection import Connection
 from tarazu.pipeline.export.opensearch.contents import index_body, new_routing
 from tarazu.pipeline.export.opensearch.dump import dump
 from tarazu.pipeline.export.opensearch.files import export_folder, write_routing
-from tarazu.pipeline.export.opensearch.index import Index
 from tarazu.pipeline.export.opensearch.journal import Journal
 from tarazu.pipeline.export.opensearch.load import load
 from tarazu.pipeline.export.opensearch.mover import Mover
 from tarazu.pipeline.export.opensearch.moves import BuildMoves
 from tarazu.pipeline.export.opensearch.replacement import prepare
 from tarazu.pipeline.export.opensearch.survey import Survey
-from tarazu.pipeline.export.plan import RANK_FIELD, ExportPlan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import TarazuError
 from tarazu.pipeline.messages.plurals import counted, documents_on, some
 from tarazu.pipeline.messages.terminal import printable, text_table

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from tarazu.pipeline.export.opensearch.connection import Connection
-from tarazu.pipeline.export.opensearch.definition import Json
-from tarazu.pipeline.export.opensearch.index import Index
-from tarazu.pipeline.export.opensearch.replay import (
+from tarazu.pipeline.cluster.connection import Connection
+from tarazu.pipeline.cluster.definition import Json
+from tarazu.pipeline.cluster.index import Index
+from tarazu.pipeline.cluster.replay import (
     PLACEHOLDER,
     ClusterReplay,
     Side,

@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import pytest
 
-from tarazu.pipeline.export.opensearch.connection import Connection
-from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.cluster.connection import Connection
+from tarazu.pipeline.cluster.index import Index
+from tarazu.pipeline.cluster.layout import Layout
 from tarazu.pipeline.export.opensearch.journal import Journal, Move
-from tarazu.pipeline.export.opensearch.layout import Layout
 from tarazu.pipeline.export.opensearch.mover import Mover
 from tarazu.pipeline.messages.errors import TarazuError
 from tests.opensearch.loopback import serving

@@ -1,8 +1,8 @@
 """Moving an alias to a new index, but only if its readers lose nothing by that."""
 
-from tarazu.pipeline.export.opensearch.connection import Connection
-from tarazu.pipeline.export.opensearch.definition import UNNAMED, Definition, Json
-from tarazu.pipeline.export.opensearch.index import Index, source_digest
+from tarazu.pipeline.cluster.connection import Connection
+from tarazu.pipeline.cluster.definition import UNNAMED, Definition, Json
+from tarazu.pipeline.cluster.index import Index, source_digest
 from tarazu.pipeline.export.opensearch.stamp import Stamp
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError, TarazuError

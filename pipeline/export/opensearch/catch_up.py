@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from tarazu.pipeline.cluster.definition import FINAL_PIPELINE, Json
+from tarazu.pipeline.cluster.index import Index, routing_of, source_digest
 from tarazu.pipeline.export.opensearch.contents import address, bulk_item, new_routing, ranked
-from tarazu.pipeline.export.opensearch.definition import FINAL_PIPELINE, Json
-from tarazu.pipeline.export.opensearch.index import Index, routing_of, source_digest
 from tarazu.pipeline.export.opensearch.load import send
 from tarazu.pipeline.export.opensearch.stamp import Stamp
 from tarazu.pipeline.export.plan import ExportPlan

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tarazu.pipeline.export.opensearch.definition import (
+from tarazu.pipeline.cluster.definition import (
     FINAL_PIPELINE,
+    RANK_FIELD,
     Definition,
     Json,
     nested,
     requires_routing,
     without_rank,
 )
-from tarazu.pipeline.export.opensearch.layout import Layout
-from tarazu.pipeline.export.plan import RANK_FIELD, ExportPlan
+from tarazu.pipeline.cluster.layout import Layout
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.inputs.exact_json import dumps, loads
 from tarazu.pipeline.placement.routing import default_routing_shards
 

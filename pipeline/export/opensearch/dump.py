@@ -4,10 +4,10 @@ import gzip
 from collections.abc import Iterator
 from pathlib import Path
 
-from tarazu.pipeline.export.batches import OnProgress, in_batches
+from tarazu.pipeline.cluster.batches import OnProgress, in_batches
+from tarazu.pipeline.cluster.definition import nested, without_rank
+from tarazu.pipeline.cluster.index import Index
 from tarazu.pipeline.export.folder import Folder
-from tarazu.pipeline.export.opensearch.definition import nested, without_rank
-from tarazu.pipeline.export.opensearch.index import Index
 from tarazu.pipeline.inputs.exact_json import dumps
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.storage.files import write_json

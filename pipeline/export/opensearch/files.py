@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tarazu.pipeline.export.batches import in_batches
+from tarazu.pipeline.cluster.batches import in_batches
+from tarazu.pipeline.cluster.definition import Definition, Json
 from tarazu.pipeline.export.folder import Folder
 from tarazu.pipeline.export.opensearch.contents import (
     bulk_items,
@@ -13,11 +14,10 @@ from tarazu.pipeline.export.opensearch.contents import (
     new_routing,
     require_fit,
 )
-from tarazu.pipeline.export.opensearch.definition import Definition, Json
-from tarazu.pipeline.export.own_routing import require_own_routing_kept
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import some
+from tarazu.pipeline.placement.own_routing import require_own_routing_kept
 from tarazu.pipeline.storage.files import write_json
 from tarazu.pipeline.storage.tables import write_table
 

@@ -13,8 +13,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from tarazu.pipeline.export.opensearch.definition import Json
-from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.cluster.definition import Json
+from tarazu.pipeline.cluster.index import Index
 from tarazu.pipeline.inputs.exact_json import dumps
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.storage.digests import digest_of

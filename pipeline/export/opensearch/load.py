@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tarazu.pipeline.export.batches import OnProgress, in_batches, throttled
-from tarazu.pipeline.export.opensearch.connection import Connection, RefusedError
+from tarazu.pipeline.cluster.batches import OnProgress, in_batches, throttled
+from tarazu.pipeline.cluster.connection import Connection, RefusedError
+from tarazu.pipeline.cluster.definition import FINAL_PIPELINE, Definition
+from tarazu.pipeline.cluster.index import Index, routing_of
 from tarazu.pipeline.export.opensearch.contents import (
     bulk_items,
     engine_id,
@@ -15,14 +17,12 @@ from tarazu.pipeline.export.opensearch.contents import (
     new_routing,
     require_fit,
 )
-from tarazu.pipeline.export.opensearch.definition import FINAL_PIPELINE, Definition
 from tarazu.pipeline.export.opensearch.files import NO_MAPPINGS
-from tarazu.pipeline.export.opensearch.index import Index, routing_of
 from tarazu.pipeline.export.opensearch.stamp import Stamp
-from tarazu.pipeline.export.own_routing import require_own_routing_kept
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import counted, some
+from tarazu.pipeline.placement.own_routing import require_own_routing_kept
 from tarazu.pipeline.storage.tables import numbers
 
 

@@ -20,13 +20,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tarazu.pipeline.cluster.definition import Json
+from tarazu.pipeline.cluster.index import Index, routing_of
 from tarazu.pipeline.export.opensearch.contents import bulk_item
-from tarazu.pipeline.export.opensearch.definition import Json
-from tarazu.pipeline.export.opensearch.index import Index, routing_of
 from tarazu.pipeline.export.opensearch.journal import Journal, Move
-from tarazu.pipeline.export.own_routing import is_own
 from tarazu.pipeline.inputs.exact_json import digest, dumps
 from tarazu.pipeline.messages.errors import TarazuError
+from tarazu.pipeline.placement.own_routing import is_own
 
 # A search asks its shards at slightly different times. One that takes longer than this could reach
 # the new shard before the copy is there, and the old one after the original has gone.

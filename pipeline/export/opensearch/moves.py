@@ -6,17 +6,17 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from tarazu.pipeline.export.batches import OnProgress, throttled
+from tarazu.pipeline.cluster.batches import OnProgress, throttled
+from tarazu.pipeline.cluster.index import Index
 from tarazu.pipeline.export.opensearch.contents import engine_id
-from tarazu.pipeline.export.opensearch.index import Index
 from tarazu.pipeline.export.opensearch.journal import Journal
 from tarazu.pipeline.export.opensearch.mover import Mover
 from tarazu.pipeline.export.opensearch.stamp import Stamp
 from tarazu.pipeline.export.opensearch.survey import Survey, Target, take_survey
-from tarazu.pipeline.export.own_routing import require_own_routing_kept
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted, some
+from tarazu.pipeline.placement.own_routing import require_own_routing_kept
 
 # At most this many documents are in the index twice at any moment.
 _BATCH = 200

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from tarazu.pipeline.export.opensearch.access import require_full_access
+from tarazu.pipeline.cluster.access import require_full_access
+from tarazu.pipeline.cluster.connection import Connection
+from tarazu.pipeline.cluster.definition import RANK_FIELD
+from tarazu.pipeline.cluster.index import Index
 from tarazu.pipeline.export.opensearch.alias import dumped_index, index_to_replace
-from tarazu.pipeline.export.opensearch.connection import Connection
-from tarazu.pipeline.export.opensearch.index import Index
 from tarazu.pipeline.export.opensearch.load import create, is_loaded, require_routing_kept
-from tarazu.pipeline.export.plan import RANK_FIELD, ExportPlan
+from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError
 
 

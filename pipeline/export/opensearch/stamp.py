@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from tarazu.pipeline.cluster.definition import Json
+from tarazu.pipeline.cluster.index import Index
 from tarazu.pipeline.export.opensearch.contents import STAMP
-from tarazu.pipeline.export.opensearch.definition import Json
-from tarazu.pipeline.export.opensearch.index import Index
 
 FORMAT_VERSION = 2  # version 1 lacks the fields of a catch-up
 

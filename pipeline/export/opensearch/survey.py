@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tarazu.pipeline.export.opensearch.index import Index, routing_of
+from tarazu.pipeline.cluster.index import Index, routing_of
 from tarazu.pipeline.export.opensearch.journal import Move
 
 

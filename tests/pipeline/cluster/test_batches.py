@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from tarazu.pipeline.export.batches import throttled
+from tarazu.pipeline.cluster.batches import throttled
 
 
 @pytest.mark.parametrize("rate", [0.5, 7, 1000])

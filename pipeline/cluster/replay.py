@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tarazu.pipeline.cluster.batches import OnProgress, throttled
+from tarazu.pipeline.cluster.definition import Json
+from tarazu.pipeline.cluster.index import Index
 from tarazu.pipeline.compute.arrays import Array
-from tarazu.pipeline.export.batches import OnProgress, throttled
-from tarazu.pipeline.export.opensearch.definition import Json
-from tarazu.pipeline.export.opensearch.index import Index
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import counted
 from tarazu.pipeline.storage.tables import numbers

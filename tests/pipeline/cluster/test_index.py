@@ -5,10 +5,10 @@ from urllib.parse import parse_qs, urlsplit
 import mmh3
 import pytest
 
-from tarazu.pipeline.export.opensearch.connection import Connection
-from tarazu.pipeline.export.opensearch.definition import Definition
-from tarazu.pipeline.export.opensearch.index import Index
-from tarazu.pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.cluster.connection import Connection
+from tarazu.pipeline.cluster.definition import Definition
+from tarazu.pipeline.cluster.index import Index
+from tarazu.pipeline.cluster.layout import Layout
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tests.opensearch.loopback import serving
 

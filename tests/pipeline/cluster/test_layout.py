@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from tarazu.pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.cluster.layout import Layout
 from tarazu.pipeline.placement.routing import default_routing_shards, route
 
 

@@ -9,15 +9,15 @@ from functools import cached_property
 
 from tenacity import Retrying, retry_if_result, wait_fixed
 
-from tarazu.pipeline.export.batches import OnProgress
-from tarazu.pipeline.export.opensearch.connection import TOO_LARGE, Connection, RefusedError
-from tarazu.pipeline.export.opensearch.definition import (
+from tarazu.pipeline.cluster.batches import OnProgress
+from tarazu.pipeline.cluster.connection import TOO_LARGE, Connection, RefusedError
+from tarazu.pipeline.cluster.definition import (
     HIDES_VECTORS,
     Definition,
     Json,
     without_rank,
 )
-from tarazu.pipeline.export.opensearch.layout import Layout
+from tarazu.pipeline.cluster.layout import Layout
 from tarazu.pipeline.inputs import exact_json
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import counted, some

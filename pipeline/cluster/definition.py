@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tarazu.pipeline.export.plan import RANK_FIELD
 from tarazu.pipeline.messages.errors import InputError
 
 Json = dict[str, Any]
 
+RANK_FIELD = "tarazu_rank"
 FINAL_PIPELINE = "final_pipeline"
 HIDES_VECTORS = "mapping.exclude_source_vectors"
 UNNAMED = "the dumped index"

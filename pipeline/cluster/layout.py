@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array
-from tarazu.pipeline.export.own_routing import PREFIX
+from tarazu.pipeline.placement.own_routing import PREFIX
 from tarazu.pipeline.placement.routing import route
 from tarazu.pipeline.storage.tables import numbers
 

@@ -8,9 +8,9 @@ import uuid
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from tarazu.pipeline.export.opensearch.connection import RefusedError
-from tarazu.pipeline.export.opensearch.definition import Json
-from tarazu.pipeline.export.opensearch.index import Index
+from tarazu.pipeline.cluster.connection import RefusedError
+from tarazu.pipeline.cluster.definition import Json
+from tarazu.pipeline.cluster.index import Index
 from tarazu.pipeline.messages.errors import InputError
 
 _NO_SUCH_API = (400, 404, 405)

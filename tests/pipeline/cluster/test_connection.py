@@ -14,9 +14,9 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from tarazu.pipeline.export.opensearch.connection import Connection
+from tarazu.pipeline.cluster.connection import Connection
+from tarazu.pipeline.cluster.credentials import API_KEY, CA_FILE, PASSWORD, USER
 from tarazu.pipeline.export.opensearch.contents import bulk_item
-from tarazu.pipeline.export.opensearch.credentials import API_KEY, CA_FILE, PASSWORD, USER
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tests.opensearch.loopback import serving
 

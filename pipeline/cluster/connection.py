@@ -7,8 +7,8 @@ from urllib.parse import quote, urlsplit
 
 import tenacity
 
-from tarazu.pipeline.export.batches import REQUEST_BYTES, in_batches
-from tarazu.pipeline.export.opensearch.credentials import (
+from tarazu.pipeline.cluster.batches import REQUEST_BYTES, in_batches
+from tarazu.pipeline.cluster.credentials import (
     API_KEY,
     CA_FILE,
     PASSWORD,
@@ -16,7 +16,7 @@ from tarazu.pipeline.export.opensearch.credentials import (
     read_credentials,
     tls_context,
 )
-from tarazu.pipeline.export.opensearch.definition import Json
+from tarazu.pipeline.cluster.definition import Json
 from tarazu.pipeline.inputs import exact_json
 from tarazu.pipeline.messages.errors import InputError, TarazuError, import_extra
 

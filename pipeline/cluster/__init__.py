@@ -1,0 +1,1 @@
+"""A live OpenSearch or Elasticsearch: the connection, and reading its indexes."""
