@@ -22,7 +22,7 @@ from tarazu.pipeline.settings.placement import DedupeSettings
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.tables import part_name, parts_of
 from tarazu.tasks.runner import run_goal
-from tarazu.tasks.stages.documents import DocumentTerms
+from tarazu.tasks.stages.analysis import DocumentTerms
 
 SETTINGS = DedupeSettings()
 Dropped = dict[int, int]  # each dropped document, and the one kept for it

@@ -28,7 +28,8 @@ FLAGS = {
     "out": ("build.out", "DIR"),
     "shards": ("placement.shards", "N"),
     "strategy": ("placement.strategy", "NAME"),
-    "language": ("analysis.language", "fa|en"),
+    "language": ("analysis.language", "fa|en|engine"),
+    "match": ("placement.match", "all|any"),
     "workers": ("build.workers", "N"),
     "index": ("index.enabled", None),
     "order": ("order.enabled", None),
@@ -60,6 +61,17 @@ CRAWL_FLAGS = {
 
 def _demo(parser: Parser) -> None:
     parser.add_argument("--out", default="tarazu-demo", metavar="DIR", help="Default: %(default)s.")
+
+
+def _diagnose(parser: Parser) -> None:
+    parser.epilog = _CREDENTIALS
+    _add_cluster_options(parser, "An index, an alias or a pattern. Default: all.", "url")
+    parser.add_argument("--log", metavar="PATH", help="A slow log, to name tenants and queries.")
+    parser.add_argument(
+        "--seconds", type=float, metavar="N", help="Watch this long. Default: since each start."
+    )
+    parser.add_argument("--json", action="store_true", help="Print the diagnosis as JSON.")
+    _settings(parser)
 
 
 def _run(parser: Parser) -> None:
@@ -100,7 +112,7 @@ def _sweep(parser: Parser) -> None:
         metavar="EXPERIMENT",
         help="alpha, bins, formula, zero-rule or shards. Default: all.",
     )
-    _settings(parser, "docs", "log", "out", "shards", "language", "workers")
+    _settings(parser, "docs", "log", "out", "shards", "language", "match", "workers")
 
 
 def _analyze(parser: Parser) -> None:
@@ -143,7 +155,7 @@ def _export(parser: Parser) -> None:
             "--reroute", action="store_true", help="Let routing values of your own be replaced."
         )
         if live:
-            _add_cluster_options(command, "The new index; with --moves, the live one.", False)
+            _add_cluster_options(command, "The new index; with --moves, the live one.")
             mode = command.add_mutually_exclusive_group()
             mode.add_argument("--alias", metavar="NAME", help="Move this alias to the new index.")
             mode.add_argument("--moves", action="store_true", help="Show the moves to be made.")
@@ -161,7 +173,7 @@ def _export(parser: Parser) -> None:
     command = engines.add_parser(
         "dump", help=summary, description=summary, epilog=_CREDENTIALS, allow_abbrev=False
     )
-    _add_cluster_options(command, "The index, or an alias of it.", True)
+    _add_cluster_options(command, "The index, or an alias of it.", "url", "index")
     command.add_argument("--to", metavar="FOLDER", required=True, help="Write the dump here.")
 
 
@@ -205,7 +217,7 @@ def _replay(parser: Parser) -> None:
         "--shards", dest="shard_counts", metavar="N,N", help="Compare numbers of shards: 1,2,4,8."
     )
     parser.epilog = _CREDENTIALS
-    _add_cluster_options(parser, "With --url: the index or alias to time.", False)
+    _add_cluster_options(parser, "With --url: the index or alias to time.")
     parser.add_argument("--against", metavar="NAME", help="The one to compare it with.")
     search = parser.add_mutually_exclusive_group()
     search.add_argument("--field", metavar="NAME", help="Match this field. Default: terms or text.")
@@ -253,6 +265,7 @@ def _size(parser: Parser) -> None:
 # Each is run by `execute` in the module of its name, in commands/.
 COMMANDS = {
     "demo": (_demo, "Run the whole build on made-up sample data."),
+    "diagnose": (_diagnose, "Say what is hot in a live cluster, why, and the cheapest cure."),
     "run": (_run, "Run the nightly build, or one stage and whatever stale stage it needs."),
     "status": (_status, "Say which stages are fresh, and why the others are not."),
     "show": (_show, "List a build's tables, or print one."),
@@ -294,10 +307,14 @@ def _settings(parser: Parser, *flags: str) -> None:
     )
 
 
-def _add_cluster_options(parser: Parser, index: str, required: bool) -> None:
-    parser.add_argument("--url", required=required, help="The cluster, as https://HOST:9200.")
+def _add_cluster_options(parser: Parser, index: str, *required: str) -> None:
+    parser.add_argument(
+        "--url", required="url" in required, help="The cluster, as https://HOST:9200."
+    )
     # `args.index` is taken: it is the flag of `tarazu run` that builds local indexes.
-    parser.add_argument("--index", dest="index_name", metavar="NAME", required=required, help=index)
+    parser.add_argument(
+        "--index", dest="index_name", metavar="NAME", required="index" in required, help=index
+    )
     parser.add_argument(
         "--aws-region", metavar="REGION", help="Sign requests for Amazon OpenSearch Service."
     )

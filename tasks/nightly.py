@@ -63,6 +63,7 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
     fresh = luigi.BoolParameter()
     config = luigi.OptionalParameter(default=None)
     order = luigi.BoolParameter()
+    match = luigi.OptionalParameter(default=None)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -9,13 +9,15 @@ from typing import Any
 from tarazu.pipeline.inputs.rejected import commonest_reason
 from tarazu.pipeline.messages.plurals import counted, documents_on
 from tarazu.pipeline.messages.terminal import printable, text_table
+from tarazu.pipeline.report.model_notes import model_notes
 from tarazu.pipeline.storage.tables import read_table
 from tarazu.tasks.context import RunContext
-from tarazu.tasks.stage import Stage
+from tarazu.tasks.stage import Stage, graph
+from tarazu.tasks.stages.analysis import NormalizeLog
 from tarazu.tasks.stages.crawl import crawl_stages
 from tarazu.tasks.stages.dedupe import Dedupe
 from tarazu.tasks.stages.documents import Documents
-from tarazu.tasks.stages.log import CleanLog, NormalizeLog
+from tarazu.tasks.stages.log import CleanLog
 from tarazu.tasks.stages.order import Order
 from tarazu.tasks.stages.placement import Evaluation, Placement
 from tarazu.tasks.stages.report import Report
@@ -41,12 +43,13 @@ def summary(context: RunContext, where: Path, dated: bool = True) -> str:
             figures = (f"{row[name]:.2%}" for name in rows[0][2:])
             rows.append([row["plan"], f"{row['moves']:,}", *figures])
         blocks.append(text_table(rows))
-    blocks.append(textwrap.fill(Report(context).result().facts["verdict"], 96))
+    blocks.append(textwrap.fill(printable(Report(context).result().facts["verdict"]), 96))
     days = CleanLog(context).result().facts
     lines = [
         _placed(placement, Placement(context).result().rows_out),
         *_cautions(context, placement),
         *_order(context),
+        *map(printable, model_notes({s.label: s.result().facts for s in graph(Report(context))})),
     ]
     lines += [
         *_hosts_down(context),
@@ -83,14 +86,11 @@ def _cautions(context: RunContext, facts: Mapping[str, Any]) -> list[str]:
     if facts["start"] == "parent" and facts["start_strategy"] != facts["strategy"]:
         cautions.append(f"Planned afresh, since the last build was by {facts['start_strategy']}.")
     if facts["strategy"] == "profile" and not facts["within_limits"]:
+        why = "too few documents may move" if facts["start"] else "documents are too large or few"
         cautions.append(
             f"Shards are up to {facts['count_spread']:.1%} from the mean in count and "
             f"{facts['size_spread']:.1%} in size, past the limits: "
-            + (
-                "too few documents may move."
-                if facts["start"]
-                else "documents are too large or few."
-            )
+            f"{'groups go by their load' if 'groups' in facts else why}."
         )
     return cautions
 

@@ -1,6 +1,7 @@
 """Requests to a cluster, through opensearch-py, with back-off and plain errors."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -22,6 +23,7 @@ from tarazu.pipeline.messages.errors import InputError, TarazuError, import_extr
 
 TOO_LARGE, _BUSY = 413, 429
 _TIMEOUT_SECONDS = 120
+_OBJECTION = re.compile(r"\[NO\((.{1,400}?)\)\]")
 _ADVICE = {
     401: f" Set {USER} and {PASSWORD}, or {API_KEY}, or give --aws-region.",
     403: " Check the index's blocks, and the privileges that docs/export.md lists.",
@@ -33,9 +35,10 @@ _ADVICE = {
 class RefusedError(TarazuError):
     """The cluster answered, with an error."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, objections: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.status = status
+        self.objections = objections  # against a shard's move, from among many approvals
 
 
 _retry_while_busy = tenacity.retry(
@@ -156,7 +159,8 @@ class Connection:
 
     def _refusal(self, request: str, status: int, error: Any) -> RefusedError:
         message = f"{self.url} refused {request} with {status}: {self.reason(error)}."
-        return RefusedError(message + _ADVICE.get(status, ""), status)
+        objections = dict.fromkeys(map(self.reason, _OBJECTION.findall(str(error))))
+        return RefusedError(message + _ADVICE.get(status, ""), status, list(objections))
 
     def _no_answer(self, error: Any) -> TarazuError:
         url, where = urlsplit(self.url), self.url
@@ -179,7 +183,8 @@ def _checked(url: str) -> str:
     """No message here repeats the URL, which may hold a password."""
     if "@" in url:
         raise InputError(
-            f"--url must not hold credentials, which `ps` would show. Set {USER} and {PASSWORD}."
+            "The cluster's URL must not hold credentials, which `ps` would show. "
+            f"Set {USER} and {PASSWORD}."
         )
     try:
         parts = urlsplit(url)
@@ -187,5 +192,5 @@ def _checked(url: str) -> str:
     except ValueError:
         sound = False
     if not sound or parts.query or parts.fragment:
-        raise InputError("--url must look like https://HOST:9200, with no query.")
+        raise InputError("The cluster's URL must look like https://HOST:9200, with no query.")
     return parts.geturl().rstrip("/")

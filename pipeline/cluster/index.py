@@ -115,10 +115,10 @@ class Index:
         """By shard, its last write; or for `global_checkpoint`, the last that every copy has."""
         reply = self._whole(self.cluster.ask("GET", self.name, "_stats", "docs", level="shards"))
         shards = reply["indices"][self.name]["shards"]
-        if len(shards) < self.definition.shards:
-            raise TarazuError(f"Not every shard of {self.name} answered. Try again when all do.")
-        in_order = (shards[str(shard)] for shard in range(len(shards)))
-        return [max(copy["seq_no"][checkpoint] for copy in copies) for copies in in_order]
+        return [
+            max((copy["seq_no"][checkpoint] for copy in shards.get(str(shard), ())), default=-1)
+            for shard in range(self.definition.shards)
+        ]
 
     def hits(self, source: bool, on_progress: OnProgress | None = None) -> Iterator[Json]:
         """Every document, as it was at one moment."""

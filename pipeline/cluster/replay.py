@@ -17,7 +17,7 @@ from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import counted
 from tarazu.pipeline.storage.tables import numbers
 
-PLACEHOLDER = re.compile(r"\{\{\s*(query|terms)\s*\}\}")
+PLACEHOLDER = re.compile(r"\{\{\s*(query|terms|group)\s*\}\}")
 _CHUNKS = 10  # the engine's statistics are read after each, to tell the noise
 _RESAMPLES = 200
 _FIGURES = ("mean", "p95", "p99")
@@ -49,7 +49,7 @@ class Search:
     body: Json
 
 
-def match_template(field: str, analyzed: bool, sides: Sequence[Side]) -> Json:
+def match_template(field: str, analyzed: bool, match: str, sides: Sequence[Side]) -> Json:
     for side in sides:
         if not side.index.definition.can_search(field):
             fields = filter(side.index.definition.can_search, side.index.definition.fields)
@@ -57,18 +57,23 @@ def match_template(field: str, analyzed: bool, sides: Sequence[Side]) -> Json:
                 f"{side.name} has no field {field!r} to search. Give --template, or --field with "
                 f"one of: {', '.join(fields)}."
             )
-    return {"query": {"match": {field: "{{terms}}" if analyzed else "{{query}}"}}, "_source": False}
+    text, operator = "{{terms}}" if analyzed else "{{query}}", "and" if match == "all" else "or"
+    return {"query": {"match": {field: {"query": text, "operator": operator}}}, "_source": False}
 
 
 def sample_searches(held_out: pa.Table, template: Json, most: int) -> list[Search]:
     """A fixed sample of the requests, in which a query comes as often as the log has it."""
     ends, generator = np.cumsum(numbers(held_out, "count")), np.random.default_rng(0)
     requests = generator.choice(ends[-1], min(most, ends[-1]), replace=False)
-    rows = held_out.take(np.searchsorted(ends, requests, "right")).select(["query", "terms"])
-    return [
-        Search(row["query"], _filled(template, row | {"terms": " ".join(row["terms"])}))
-        for row in rows.to_pylist()
-    ]
+    searches = []
+    for row in held_out.take(np.searchsorted(ends, requests, "right")).to_pylist():
+        values = {
+            "query": row["query"],
+            "terms": " ".join(row["terms"]),
+            "group": row.get("group") or "",
+        }
+        searches.append(Search(row["query"], _filled(template, values)))
+    return searches
 
 
 class ClusterReplay:
@@ -79,7 +84,7 @@ class ClusterReplay:
 
     def require_equal_totals(self, on_progress: OnProgress) -> None:
         """This pass is not timed, and so also warms both indexes."""
-        distinct = list({search.text: search for search in self._searches}.values())
+        distinct = list({str(search.body): search for search in self._searches}.values())
         totals = np.zeros((len(distinct), 2), np.int64)
         for at, side in self._turns(range(len(distinct)), 0):
             reply = self._sides[side].search(distinct[at].body | {"track_total_hits": True})

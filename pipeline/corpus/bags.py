@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.arrays import Array, offsets_of
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.compute.kernels import kernel
 from tarazu.pipeline.corpus.packs import Block, Pack
@@ -24,7 +25,13 @@ class Bags(NamedTuple):
 def read_bags(block: Block, vocabulary: pa.Array) -> Bags:
     pack = Pack.read(block.path)
     places = pack.places_in(vocabulary)
-    return Bags(*_count(pack.offsets, pack.ids, block.rows, places, len(vocabulary)))
+    bags = Bags(*_count(pack.offsets, pack.ids, block.rows, places, len(vocabulary)))
+    if block.marks is None:
+        return bags
+    marks = pc.index_in(block.marks, vocabulary).fill_null(-1).to_numpy()
+    ends = bags.offsets[1:][marks >= 0]
+    terms, tf = np.insert(bags.terms, ends, marks[marks >= 0]), np.insert(bags.tf, ends, 1)
+    return Bags(bags.offsets + offsets_of(marks >= 0), terms, tf)
 
 
 def document_frequencies(

@@ -65,6 +65,7 @@ class Block:
     path: Path
     rows: Array
     documents: Array
+    marks: pa.Array | None = None  # one more term for each document, or null: its group's
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Corpus:
     """Documents are numbered in input order. No result may depend on how packs divide them."""
 
     folder: Path
-    table: pa.Table  # doc_id, size, length, pack, row
+    table: pa.Table  # doc_id, size, length, pack, row; perhaps mark
 
     @classmethod
     def open(cls, folder: Path, kept: Array | None = None) -> "Corpus":
@@ -97,8 +98,11 @@ class Corpus:
 
     def blocks_of(self, documents: Array) -> list[Block]:
         paths, row = parts_of(self.folder / PACKS), numbers(self.table, "row")
+        marks = self.table["mark"].combine_chunks() if "mark" in self.table.column_names else None
         return [
-            Block(paths[pack], row[documents[at]], documents[at])
+            Block(
+                paths[pack], row[documents[at]], documents[at], marks and marks.take(documents[at])
+            )
             for pack, at in groups_of(numbers(self.table, "pack")[documents])
         ]
 

@@ -13,7 +13,9 @@ from tarazu.pipeline.analysis.analyzer import analyzer_for
 from tarazu.pipeline.compute.arrays import Array, groups_of, offsets_of
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
+from tarazu.pipeline.corpus.words import split_words
 from tarazu.pipeline.documents.texts import PLACES, TEXTS, read_texts
+from tarazu.pipeline.settings.inputs import ENGINE
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.files import link
 from tarazu.pipeline.storage.tables import numbers, part_name, read_table
@@ -51,7 +53,10 @@ def tokenize(
     cache: Cache,
     executor: Executor,
 ) -> int:
-    """Write the corpus of `catalog`, whose texts are in `read`. Returns how many were analyzed."""
+    """Write the corpus of `catalog`, whose texts are in `read`. Returns how many were analyzed.
+
+    For the language `engine`, the packs hold raw words: see words.py.
+    """
     entries = cache.entries()
     held = [read_table(entry / _PACK, ["digest", "length"]) for entry in entries]
     contents, content_of, first = _contents(held, catalog["digest"])
@@ -137,7 +142,8 @@ def _analyzed(language: str, folder: Path, places: pa.Table) -> pa.ListArray:
     for _, rows in groups_of(numbers(places, "part")):
         table = read_texts(folder, places.take(rows), ["title", "text"])
         texts += pc.binary_join_element_wise(table["title"], table["text"], "\n").chunks
-    return analyzer_for(language).analyze(texts[0] if len(texts) == 1 else pa.concat_arrays(texts))
+    analyze = split_words if language == ENGINE else analyzer_for(language).analyze
+    return analyze(texts[0] if len(texts) == 1 else pa.concat_arrays(texts))
 
 
 def _moved(entries: list[Path], pack: Array, row: Array) -> pa.ListArray:

@@ -23,6 +23,7 @@ _CATALOG = pa.schema(
         "size": pa.int32(),  # their bytes
         "time": pa.string(),
         "shard": pa.int32(),
+        "group": pa.string(),
         "routing": pa.string(),
         "engine_index": pa.string(),
         "engine_digest": DIGEST,  # of those and all else that a dump has

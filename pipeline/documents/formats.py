@@ -22,6 +22,7 @@ _USUAL = {
     "time": "updated_at modified_at last_modified modified updated time timestamp fetched_at "
     "crawled_at date published_at published created_at تاریخ",
     "shard": "shard shard_id",
+    "group": "",  # only a setting names it
     # Only an engine's dump fills these.
     "routing": "",
     "engine_index": "",
@@ -47,7 +48,7 @@ def document_columns(settings: DocumentSettings) -> Columns:
     lists = {
         role: [name] if isinstance(name, str) else name for role, name in named.items() if name
     }
-    return Columns("documents", usual, lists, essential=("text",))
+    return Columns("documents", usual, lists, ("text",), getattr(settings, "text_fields", ()))
 
 
 def detect_format(file: InputFile, settings: DocumentSettings, alone: bool) -> str:

@@ -97,7 +97,7 @@ def _repeated_ids(catalog: pa.Table, formats: dict[str, str]) -> Array:
     """All but one row of each id: the newest, and then by content, so that order never decides."""
     group = catalog["doc_id"].combine_chunks().dictionary_encode().indices.to_numpy()
     rivals = np.flatnonzero(np.bincount(group)[group] > 1)
-    keys = ("doc_id", "time", "size", "digest", "url", "shard", "routing")
+    keys = ("doc_id", "time", "size", "digest", "url", "shard", "routing", "group")
     ranked = rivals[pc.sort_indices(catalog.take(rivals), [(key, "descending") for key in keys])]
     losers = np.zeros(len(catalog), bool)
     losers[ranked[1:]] = group[ranked[1:]] == group[ranked[:-1]]

@@ -62,6 +62,7 @@ def identified(rows: pa.Table) -> pa.Table:
         rows,
         doc_id=pc.if_else(dumped, rows["id"], doc_id),  # an engine's ids are exact, spaces and all
         url=url,
+        group=_null_if_blank(rows["group"]),
         digest=digest,
         routing=pc.if_else(dumped, rows["routing"], None),
         engine_digest=engine_digest,

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from tarazu.pipeline.storage.tables import numbers, part_name, read_table
+from tarazu.pipeline.storage.tables import numbers, part_name, parts_of, read_table
 
 TEXTS = "texts.parquet"
 PLACES = "places.parquet"
@@ -22,3 +22,9 @@ def read_texts(folder: Path, places: pa.Table, columns: Sequence[str]) -> pa.Tab
     texts = read_table(folder / part_name(places["part"][0].as_py()), columns)
     rows = numbers(places, "place")
     return texts if np.array_equal(rows, np.arange(len(texts))) else texts.take(rows)
+
+
+def sample_texts(read: Path, count: int = 20, words: int = 30) -> list[str]:
+    """How some documents in the folder `read` begin."""
+    rows = read_table(parts_of(read / TEXTS)[0], ["title", "text"]).slice(0, count).to_pylist()
+    return [" ".join(f"{row['title']} {row['text']}"[:1000].split()[:words]) for row in rows]

@@ -16,8 +16,10 @@ from tarazu.pipeline.corpus.matching import Queries, index_queries
 from tarazu.pipeline.corpus.packs import Corpus
 from tarazu.pipeline.evaluation import measures
 from tarazu.pipeline.evaluation.shard_loads import shard_loads
+from tarazu.pipeline.evaluation.unions import union_sizes
 from tarazu.pipeline.inputs.times import DAY, local_micros
 from tarazu.pipeline.logs.distinct import DistinctQueries, training_rows
+from tarazu.pipeline.placement.groups import REQUEST_COST, Groups, is_routed
 
 Name = TypeVar("Name")
 
@@ -27,11 +29,21 @@ _CELLS = 1 << 24  # queries × plans × shards in one pass: 256 MB of counts
 
 @dataclass(frozen=True)
 class Load:
-    """One plan's hits and summed term frequencies, by query and shard."""
+    """One plan's work and summed term frequencies, by query and shard.
+
+    The work is the documents that match; or, where any term will do, the postings that are read.
+    """
 
     hits: Array
     tf: Array
     counts: Array
+    routed: Array  # by query: whether it goes to one group alone, and so has no slowest shard
+    requests: Array | None  # by shard, if any query is routed
+
+    @property
+    def load_by_shard(self) -> Array:
+        """With routed queries, shards also differ in how often they are asked at all."""
+        return self.df_by_shard + REQUEST_COST * (0 if self.requests is None else self.requests)
 
     @property
     def df_by_shard(self) -> Array:
@@ -50,10 +62,12 @@ class Load:
             "tf_cv": float(measures.cv(tf)),
             **self.stragglers(),
             "df_peak": float(measures.peak(df)),
-        }
+        } | (
+            {} if self.requests is None else {"load_peak": float(measures.peak(self.load_by_shard))}
+        )
 
     def stragglers(self, among: Array | None = None, prefix: str = "") -> dict[str, float]:
-        counts = self.counts if among is None else self.counts * among
+        counts = self.counts * ~self.routed * (1 if among is None else among)
         return {
             f"{prefix}straggler": measures.straggler(self.hits, counts),
             f"{prefix}straggler_floor": measures.straggler_floor(self.hits, counts),
@@ -61,27 +75,53 @@ class Load:
 
 
 class HeldOut:
-    def __init__(self, queries: pa.Table, corpus: Corpus, executor: Executor) -> None:
+    def __init__(
+        self,
+        queries: pa.Table,
+        corpus: Corpus,
+        executor: Executor,
+        match: str = "all",
+        groups: Groups | None = None,
+    ) -> None:
+        self.groups, self._match = groups if is_routed(queries) else None, match
+        if self.groups:
+            corpus, queries = self.groups.marked(corpus, queries)
         self.rows = queries.filter(queries["held_out"])
         self.queries = DistinctQueries.of(self.rows)
         seen = DistinctQueries.of(training_rows(queries)).texts()
         self.unseen = ~np.asarray(pc.is_in(self.queries.texts(), seen))
         self.corpus, self._executor = corpus, executor
-        # Which term a query is index under changes the speed alone, so a rough df will do.
+        # Which term a query is indexed under changes the speed alone, so a rough df will do.
         vocabulary = self.queries.vocabulary
         df = document_frequencies(corpus.blocks[:_SAMPLE_BLOCKS], vocabulary, executor)
-        index, order = index_queries(self.queries.offsets, self.queries.terms, df)
-        self._filed, self._unfile = Queries(vocabulary, index), np.argsort(order)
+        parts = self.queries.conjunctions(match)
+        index, order = index_queries(parts.offsets, parts.terms, df)
+        self._indexed, self._of_queries = Queries(vocabulary, index), parts.of_queries[:, order]
 
     def loads(self, plans: Mapping[Name, Array], shards: int) -> dict[Name, Load]:
         names, loads = list(plans), {}
         step = max(1, _CELLS // (len(self.queries) * shards))
         for batch in (names[at : at + step] for at in range(0, len(names), step)):
             some = [plans[name] for name in batch]
-            counted = shard_loads(self.corpus, self._filed, some, shards, self._executor)
+            counted = shard_loads(self.corpus, self._indexed, some, shards, self._executor)
             for name, (hits, tf) in zip(batch, counted, strict=True):
-                loads[name] = Load(hits[self._unfile], tf[self._unfile], self.queries.counts)
+                loads[name] = self._load(
+                    self._of_queries @ hits, self._of_queries @ tf, plans[name]
+                )
         return loads
+
+    def matches(self, whole: Load) -> Array:
+        """How many documents each query finds. `whole` is the load of any plan that places all."""
+        if self._match == "any":
+            return union_sizes(self.corpus, self.queries, self._executor)
+        return np.asarray(whole.hits.sum(axis=1))
+
+    def _load(self, hits: Array, tf: Array, plan: Array) -> Load:
+        routed, counts = self.queries.marks >= 0, self.queries.counts
+        if not self.groups:
+            return Load(hits, tf, counts, routed, None)
+        requests = self.groups.requests_by_shard(self.rows, plan, hits.shape[1])
+        return Load(hits, tf - hits * routed[:, None], counts, routed, requests)  # less the marks
 
     def by_hour(self, zone: str) -> tuple[Array, Array] | None:
         """The hours that have queries, and each query's count in each; None without times."""

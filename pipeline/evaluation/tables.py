@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.evaluation.held_out import HeldOut, Load
 from tarazu.pipeline.evaluation.noise import gain_over
+from tarazu.pipeline.logs.distinct import GROUP_MARK
 from tarazu.pipeline.placement.plan import CURRENT, WHAT_IF, changed
 from tarazu.pipeline.settings import Settings
 
@@ -34,7 +36,7 @@ def evaluate(
         loads |= held_out.loads({n: plans[n] for n in plans if widths[n] == width}, width)
     strategies = [name for name in plans if name not in WHAT_IF]
     baseline = loads[CURRENT if CURRENT in plans else "hash"]
-    hits = loads["hash"].hits.sum(axis=1)
+    hits = held_out.matches(loads["hash"])
     heavy = hits > settings.evaluation.heavy_share * len(held_out.corpus)
 
     evaluation = [
@@ -54,10 +56,17 @@ def evaluate(
     ]
     first_asked = np.unique(held_out.queries.of_row, return_index=True)[1]
     queries = {"query": held_out.rows["query"].take(first_asked), "terms": held_out.queries.texts()}
+    what_if_schema = _WHAT_IF
+    if held_out.groups:
+        queries["terms"] = pc.replace_substring_regex(
+            queries["terms"], f" ?{GROUP_MARK}[0-9]+ ?", ""
+        )
+        queries["group"] = held_out.rows["group"].take(first_asked)
+        what_if_schema = _WHAT_IF.append(pa.field("load_peak", pa.float64()))
     queries |= {"count": held_out.queries.counts, "hits": hits}
     return {
         "evaluation": pa.Table.from_pylist(evaluation),
-        "what_if": pa.Table.from_pylist(what_if, _WHAT_IF),
+        "what_if": pa.Table.from_pylist(what_if, what_if_schema),
         "shard_load": pa.concat_tables(
             _shard_load(name, plans[name], loads[name], held_out.corpus.lengths)
             for name in strategies
@@ -78,6 +87,7 @@ def _shard_load(name: str, plan: Array, load: Load, lengths: Array) -> pa.Table:
             "df": load.df_by_shard,
             "tf": load.tf_by_shard,
         }
+        | ({} if load.requests is None else {"requests": load.requests, "load": load.load_by_shard})
     )
 
 
@@ -87,7 +97,13 @@ def _hourly(held_out: HeldOut, loads: Mapping[str, Load], zone: str) -> pa.Table
         for name, load in loads.items():
             for hour, counts in zip(*by_hour, strict=True):
                 asked = np.flatnonzero(counts)
-                part = replace(load, hits=load.hits[asked], tf=load.tf[asked], counts=counts[asked])
+                part = replace(
+                    load,
+                    hits=load.hits[asked],
+                    tf=load.tf[asked],
+                    counts=counts[asked],
+                    routed=load.routed[asked],
+                )
                 rows.append(
                     {"strategy": name, "hour": hour, "queries": counts.sum(), **part.measures()}
                 )

@@ -21,7 +21,7 @@ class ExportPlan:
     run: str  # tells this build from one of the same number in another folder
     shards: int
     routing_shards: int | None
-    assignment: pa.Table  # doc_id, shard
+    assignment: pa.Table  # doc_id, shard, and perhaps group
     moves: pa.Table | None  # None if the plan started from nothing
     documents: Path
     corpus: Corpus
@@ -29,12 +29,14 @@ class ExportPlan:
     saved_index: Any  # the dumped index's reply to GET /INDEX, or None
     strategy: str
     order: pa.Table | None  # doc_id, rank
+    groups: pa.Table | None  # group, shard, documents, load, routing
+    grouped_by: str | None  # column or routing
     reroute: bool  # whether routing values of the user's own may change
 
     @property
     def only_orders(self) -> bool:
         """Whether a new index gets our order and no routing of ours."""
-        return self.order is not None and self.strategy == "hash"
+        return self.order is not None and self.strategy == "hash" and self.grouped_by != "column"
 
     @cached_property
     def kept_routing(self) -> pa.Array:
@@ -42,6 +44,12 @@ class ExportPlan:
         pairs = zip(*self.placed.select(["doc_id", "routing"]).to_pydict().values(), strict=True)
         kept = (routing if self.keeps(doc_id, routing) else None for doc_id, routing in pairs)
         return pa.array(kept, pa.string())
+
+    @cached_property
+    def group_of(self) -> pa.ChunkedArray:
+        """For each row of `placed`, its group or null."""
+        at = pc.index_in(self.placed["doc_id"], self.assignment["doc_id"].combine_chunks())
+        return self.assignment["group"].take(at)
 
     def keeps(self, doc_id: str, routing: str | None) -> bool:
         return not self.reroute and is_own(doc_id, routing)

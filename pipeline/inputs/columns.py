@@ -27,6 +27,7 @@ class Columns:
     usual: Mapping[str, Sequence[str]]  # best name first
     named: Mapping[str, Sequence[str]]  # by the user's settings
     essential: Sequence[str]
+    text_fields: Sequence[str] = ()  # where a search hit has its text, whatever the names
 
     def find(self, header: Sequence[str]) -> Layout:
         """The positions in `header` of each role that it has."""
@@ -59,8 +60,10 @@ class Columns:
         """As `find`, but stop if an essential or named column is absent, or could be two."""
         if absent := self.absent(header):
             role, name = absent[0]
+            is_placement = (self.section, role) == ("documents", "group")
+            section = "placement" if is_placement else self.section
             raise InputError(
-                f"{file} has no column {name!r}, which {self.section}.{role}_column "
+                f"{file} has no column {name!r}, which {section}.{role}_column "
                 f"names. Columns found: {_listed(header)}."
             )
         layout = self.find(header)

@@ -30,7 +30,7 @@ class JsonObjects:
 
     def require_columns(self, file: str) -> None:
         """Stop if no object of the file had the keys that it must have."""
-        if self._keys:
+        if self._keys and not self.has_columns:
             self._columns.require(list(self._keys), file)
 
     def record(self, row: int, value: Any, given_id: str | None) -> Record | Drop:
@@ -48,10 +48,19 @@ class JsonObjects:
         fields = pick(layout, cells)
         if "engine_source" in self._columns.usual:
             if hit and "_id" in hit:
-                fields |= _engine_fields(hit)
+                fields |= _engine_fields(hit) | self._mapped_text(hit["_source"])
             elif given_id is not None:
                 fields["id"] = given_id
         return Record(row, {role: _mended(text) for role, text in fields.items()})
+
+    def _mapped_text(self, source: dict[str, Any]) -> dict[str, str]:
+        texts = {path: cell_text(_values_at(source, path)) for path in self._columns.text_fields}
+        self._sufficed |= bool(texts)
+        return (
+            {"title": texts.pop("title", ""), "text": cell_text(list(texts.values()))}
+            if texts
+            else {}
+        )
 
     def _layout(self, keys: tuple[str, ...]) -> Layout:
         if keys not in self._layouts:
@@ -63,6 +72,16 @@ class JsonObjects:
                 self._sufficed |= self._columns.suffices(layout)
                 self._absent &= set(self._columns.absent(keys))
         return self._layouts[keys]
+
+
+def _values_at(value: Any, path: str) -> list[Any]:
+    """As an engine finds them: through arrays, and whether or not keys have dots in them."""
+    if isinstance(value, list):
+        return [_values_at(item, path) for item in value]
+    if not isinstance(value, dict):
+        return []
+    inner = (key for key in value if path.startswith(f"{key}."))
+    return [value.get(path), *(_values_at(value[key], path[len(key) + 1 :]) for key in inner)]
 
 
 def _mended(text: str) -> str:

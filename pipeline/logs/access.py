@@ -4,7 +4,7 @@ import re
 
 from tarazu.pipeline.inputs.lines import Line
 from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record
-from tarazu.pipeline.logs.requests import NOT_A_SEARCH, request_query
+from tarazu.pipeline.logs.requests import NOT_A_SEARCH, request_record, unescaped_field
 from tarazu.pipeline.settings.inputs import LogSettings
 
 _QUOTED = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
@@ -23,15 +23,16 @@ def parse_line(line: Line, settings: LogSettings) -> Record | Drop:
     if not found:
         return Drop(line.number, "not an access log's line")
     start, time, request, status, rest = found.groups()
-    query = request_query(request, settings)
-    if query is None:
+    if "?" not in request and "search" not in request:  # most lines, and so decided early
         return Drop(line.number, NOT_A_SEARCH, unreadable=False)
     # Before the time: perhaps a prefix or a host, then the address, the identity and the user.
     words: list[str] = ["", "", *start.replace(",", " ").split()]
     hosts, user = words[:-2], words[-1]
     addresses = [host for host in hosts if _ADDRESS.fullmatch(host)] or hosts[-1:]
-    _, agent, *extras = [*_FIELDS.findall(rest), "", ""]
+    quoted = _FIELDS.findall(rest)
+    _, agent, *extras = [*quoted, "", ""]
+    body = next((unescaped_field(text) for text in quoted if text.startswith("{")), "")
     forwarded = (extra for extra in extras if _ADDRESS.fullmatch(extra.partition(",")[0].strip()))
-    fields = {"query": query, "time": time, "status": status, "agent": agent, "user": user}
+    fields = {"time": time, "status": status, "agent": agent, "user": user}
     fields |= {"address": addresses[0] if addresses else "", "forwarded": next(forwarded, "")}
-    return Record(line.number, fields)
+    return request_record(line.number, request, body, fields, settings)

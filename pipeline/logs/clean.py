@@ -1,5 +1,6 @@
 """From the searches as read to the queries that the method learns from and is judged on."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.inputs.rejected import all_rejected, commonest_reason, rejected
 from tarazu.pipeline.logs.automated import automated_rows
 from tarazu.pipeline.logs.days import UNUSED, Days, cut_days
+from tarazu.pipeline.logs.engine_requests import PUBLISHED
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.inputs import LogSettings
 from tarazu.pipeline.storage.tables import numbers, with_columns
@@ -45,20 +47,25 @@ def may_lack_counts(log: pa.Table) -> bool:
     return bool(len(log.group_by(["day", "query"]).aggregate([])) == len(log))
 
 
-def normalize_log(log: pa.Table, language: str, executor: Executor) -> tuple[pa.Table, pa.Table]:
-    """The queries with their terms, and the rows whose query has none."""
+def normalize_log(
+    log: pa.Table, analyze: Callable[[pa.Array], pa.Array], keep_empty: bool
+) -> tuple[pa.Table, pa.Table]:
+    """The queries with their terms, and the rows that are dropped for having none."""
     distinct = log["query"].combine_chunks().dictionary_encode()
-    texts = distinct.dictionary
-    starts = range(0, len(texts), _BATCH)
-    # A slice would be pickled with all of its parent's bytes.
-    batches = [pa.concat_arrays([texts.slice(start, _BATCH)]) for start in starts]
-    terms = pa.concat_arrays(list(executor.map(partial(_terms, language), batches)))
-    log = with_columns(log, terms=terms.take(distinct.indices))
-    empty = pc.equal(pc.list_value_length(log["terms"]), 0)
+    log = with_columns(log, terms=analyze(distinct.dictionary).take(distinct.indices))
+    empty = pc.and_(pc.equal(pc.list_value_length(log["terms"]), 0), not keep_empty)
     queries = log.filter(pc.invert(empty))
     dropped = rejected(log.filter(empty), "the query has no words")
     _refuse_empty(queries, dropped)
-    return queries.select(["time", "query", "terms", "count", "day", "held_out"]), dropped
+    details = [name for name in PUBLISHED if name in log.column_names]
+    return queries.select(["time", "query", "terms", "count", "day", "held_out", *details]), dropped
+
+
+def analyze_queries(language: str, executor: Executor, texts: pa.Array) -> pa.Array:
+    starts = range(0, len(texts), _BATCH)
+    # A slice would be pickled with all of its parent's bytes.
+    batches = [pa.concat_arrays([texts.slice(start, _BATCH)]) for start in starts]
+    return pa.concat_arrays(list(executor.map(partial(_terms, language), batches)))
 
 
 def _terms(language: str, queries: pa.Array) -> pa.Array:

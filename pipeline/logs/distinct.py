@@ -1,13 +1,27 @@
 """The log's queries as sets of term numbers, with equal sets counted as one query."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
-from tarazu.pipeline.compute.arrays import Array, offsets_of
+from tarazu.pipeline.compute.arrays import Array, offsets_of, row_numbers
 from tarazu.pipeline.storage.tables import numbers
+
+# A search that is routed to a group has one more term, which all of the group's documents have.
+GROUP_MARK = "\t"
+
+
+class Conjunctions(NamedTuple):
+    """Sets of terms that a document must all have, and those that make up each query's work."""
+
+    offsets: Array
+    terms: Array
+    of_queries: csr_array  # by query and conjunction: 1 or 0
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,27 @@ class DistinctQueries:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    @cached_property
+    def marks(self) -> Array:
+        """For each query, the number of its group's term, or -1."""
+        is_mark = np.asarray(pc.starts_with(self.vocabulary, GROUP_MARK))
+        return np.maximum.reduceat(np.where(is_mark[self.terms], self.terms, -1), self.offsets[:-1])
+
+    def conjunctions(self, match: str) -> Conjunctions:
+        """Under `all`, a query's work is its matches. Under `any`, it is each term's postings."""
+        if match == "all":
+            each = np.arange(len(self) + 1)
+            ones = csr_array((np.ones(len(self), np.int64), each[:-1], each))
+            return Conjunctions(self.offsets, self.terms, ones)
+        query = row_numbers(self.offsets)
+        words = self.terms != self.marks[query]
+        keys = self.terms[words].astype(np.int64) << 32 | (self.marks[query[words]] + 1)
+        distinct, which = np.unique(keys, return_inverse=True)
+        pairs = np.column_stack([distinct >> 32, (distinct & 0xFFFFFFFF) - 1]).astype(np.int32)
+        shape = len(self), len(pairs)
+        ones = csr_array((np.ones(len(which), np.int64), (query[words], which)), shape)
+        return Conjunctions(offsets_of((pairs >= 0).sum(axis=1)), pairs[pairs >= 0], ones)
 
     def texts(self) -> pa.Array:
         words = pa.ListArray.from_arrays(self.offsets, self.vocabulary.take(self.terms))

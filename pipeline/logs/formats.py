@@ -10,8 +10,8 @@ from tarazu.pipeline.inputs.json_lines import looks_like_json
 from tarazu.pipeline.inputs.lines import Line, read_lines
 from tarazu.pipeline.inputs.records import Drop, Record, Records
 from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
-from tarazu.pipeline.logs import access, solr
-from tarazu.pipeline.logs.requests import NOT_A_SEARCH, parameter, request_query
+from tarazu.pipeline.logs import access, slow, solr
+from tarazu.pipeline.logs.requests import NOT_A_SEARCH, parameter, request_record
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.inputs import LogSettings
 
@@ -21,6 +21,7 @@ _USUAL = {
     "phrase پرس‌وجو پرس‌وجوها کوئری عبارت عبارت_جستجو جستجو",
     "request": "request request_uri uri",
     "parameters": "query_string args",
+    "body": "request_body req_body body",
     "time": "timestamp time datetime time_iso8601 time_local ts created_at logged_at "
     "searched_at event_time search_time query_time زمان ساعت",
     "date": "date day query_date search_date تاریخ روز",
@@ -36,7 +37,7 @@ _USUAL = {
     "action": "action_name",  # with query_id, the mark of a UBI event
     "query_id": "query_id",
 }
-_NAMED = ("query", "time", "count", "user", "address", "agent")
+_NAMED = ("query", "time", "count", "user", "address", "agent", "group")
 _ERROR_LOG = re.compile(r"\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] |\[\w{3} \w{3} [\d :.]+\] \[[\w:]+\] ")
 _COUNTED = re.compile(r" {2,6}(\d{1,5}) (.*)")  # as `uniq -c` writes
 _LOG_LIKE = re.compile(r".{0,200}?(\d\d:\d\d:\d\d|(?<![\d.])(\d{1,3}\.){3}\d{1,3}\b.*\d)")
@@ -52,6 +53,7 @@ def _counted_line(line: Line, settings: LogSettings) -> Record:
 _LINE_FORMATS: dict[str, Callable[[Line, LogSettings], Record | Drop]] = {
     "access": access.parse_line,
     "solr": solr.parse_line,
+    "slowlog": slow.parse_line,
     "lines": lambda line, _: Record(line.number, {"query": line.text}),
     "counted": _counted_line,
     "unknown": lambda line, _: Drop(line.number, _UNKNOWN, unreadable=False),
@@ -83,6 +85,8 @@ def detect_format(file: InputFile, settings: LogSettings) -> str:
         return "errors"
     if not filled or settings.format:
         return settings.format if settings.format and filled else "lines"
+    if share(slow.LINE) > 0.1:
+        return "slowlog"
     if looks_like_json(filled):
         return "json"
     if share(access.LINE) > 0.1:
@@ -120,9 +124,13 @@ def _with_query(record: Record, settings: LogSettings) -> Record | Drop:
         return record
     text = fields.get("parameters", "")
     if "?" in fields.get("request", "") or not text:
-        query = request_query(fields.get("request", ""), settings)
-    else:  # some applications call the query itself `query_string`
-        query = parameter(text.lstrip("?"), settings.query_parameter) if "=" in text else text
+        request, body = fields.get("request", ""), fields.get("body", "")
+        return request_record(record.row, request, body, fields, settings)
+    if fields.get("body", "").startswith("{"):
+        request = f"{fields.get('request', '')}?{text.lstrip('?')}"
+        return request_record(record.row, request, fields["body"], fields, settings)
+    # Some applications call the query itself `query_string`.
+    query = parameter(text.lstrip("?"), settings.query_parameter) if "=" in text else text
     if query is None:
         return Drop(record.row, NOT_A_SEARCH, unreadable=False)
     return Record(record.row, record.fields | {"query": query})

@@ -11,13 +11,12 @@ import pyarrow.compute as pc
 
 from tarazu.pipeline.inputs import limits
 from tarazu.pipeline.inputs.cells import ascii_digits, whole_number
-from tarazu.pipeline.inputs.compression import (
-    CutShortError,
-)
+from tarazu.pipeline.inputs.compression import CutShortError
 from tarazu.pipeline.inputs.input_file import InputFile
 from tarazu.pipeline.inputs.records import Drop, Record
 from tarazu.pipeline.inputs.rejected import DROPS, drops_table
 from tarazu.pipeline.inputs.times import TIME, parse_times
+from tarazu.pipeline.logs.engine_requests import DETAILS
 from tarazu.pipeline.logs.formats import read_records
 from tarazu.pipeline.logs.searches import client_of, not_a_search
 from tarazu.pipeline.messages.errors import InputError
@@ -32,13 +31,14 @@ _RAW = pa.schema(
         "count": pa.int64(),
         "client": pa.int64(),  # a keyed hash, and 0 for nobody
         "by_address": pa.bool_(),
+        "details": pa.struct(dict.fromkeys(DETAILS, pa.string())),
     }
 )
 _TOTALS = ("total", "totals", "grand total", "sum", "جمع", "جمع کل", "مجموع")
 _BATCH = 100_000
 _CLOCK_ALONE = re.compile(r"(?:1899-12-3[01]T|1900-01-01T)?(\d{1,2}:\d\d.*)")
 
-_Search = tuple[int, str | None, str, int, int, bool]
+_Search = tuple[int, str | None, str, int, int, bool, dict[str, str] | None]
 
 
 def parse_log(
@@ -85,12 +85,19 @@ def _rows(
             else:
                 total += count
                 client, by_address = client_of(record.fields)
-                query = record.fields["query"].strip()
-                yield row, _time(record.fields), query, count, pseudonym(client), by_address
+                query, time = record.fields["query"].strip(), _time(record.fields)
+                yield row, time, query, count, pseudonym(client), by_address, _details(record)
     except CutShortError:
         if not row:
             raise
         yield Drop(row + 1, "the compressed file is cut short here")
+
+
+def _details(record: Record) -> dict[str, str] | None:
+    texts = {name: record.fields[name].strip() for name in record.fields.keys() & DETAILS.keys()}
+    return {
+        name: text.encode(errors="replace").decode() for name, text in texts.items() if text
+    } or None
 
 
 def _count(record: Record, file: InputFile) -> int | Drop:

@@ -20,6 +20,7 @@ from tarazu.pipeline.inputs.rejected import (
 )
 from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES
+from tarazu.pipeline.logs.engine_requests import one_row_a_request
 from tarazu.pipeline.logs.formats import detect_format
 from tarazu.pipeline.logs.parse import parse_log
 from tarazu.pipeline.logs.repeats import repeated_starts
@@ -67,7 +68,8 @@ def read_log(
         )
         dropped += [rejected(drops, drops["reason"]), rejected(rows.slice(0, skipped), reason)]
         searches.append(rows.slice(skipped))
-    table, lost = pa.concat_tables(searches), all_rejected(dropped)
+    table, repeated = one_row_a_request(pa.concat_tables(searches), settings)
+    lost = all_rejected([*dropped, repeated])
     if not len(table):
         raise no_usable_row(sources[0].name if len(sources) == 1 else "The log", lost)
     return table, lost, dict(Counter(filter(None, (file.guessed_encoding for file in files))))

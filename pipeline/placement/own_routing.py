@@ -4,14 +4,16 @@ A search with `?routing=acme` asks one shard. Give one of acme's documents anoth
 search no longer finds it. So no export changes such a value unless `--reroute` is given.
 """
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted
 
 PREFIX = "tarazu-"
 _OURS = re.compile(f"{PREFIX}[0-9]+")
+MOVED_SUFFIX = f"~{PREFIX}[0-9]+$"  # acme~tarazu-3 is the routing of the group acme, once moved
 
 Change = tuple[str, str | None, str]  # a document's id, its routing now, and its routing after
 
@@ -19,6 +21,12 @@ Change = tuple[str, str | None, str]  # a document's id, its routing now, and it
 def is_own(doc_id: str, routing: str | None) -> bool:
     """Whether `routing` is the user's: neither the default, which is the id, nor one of ours."""
     return routing is not None and routing != doc_id and not _OURS.fullmatch(routing)
+
+
+def group_routing(group: str, present: str, lands: Callable[[str], bool]) -> str:
+    """The `present` value if it lands on the group's shard; else the first of its own that does."""
+    numbered = (f"{group}~{PREFIX}{number}" for number in itertools.count())
+    return next(filter(lands, itertools.chain([present, group], numbered)))
 
 
 def require_own_routing_kept(changes: Iterable[Change]) -> None:
@@ -29,5 +37,5 @@ def require_own_routing_kept(changes: Iterable[Change]) -> None:
             f"This would reroute {counted(len(lost), 'document')} with a routing value of your "
             f"own, such as {doc_id!r} with {routing!r}. Searches and gets that pass such a value "
             "would no longer find them, so nothing was written. If your application never passes "
-            "these values, add --reroute."
+            "these values, or will pass those of groups.parquet, add --reroute."
         )

@@ -27,16 +27,16 @@ def make_plans(problem: Problem, start: Start | None) -> dict[str, Array]:
     mover = settings.strategy if settings.strategy in REBALANCERS else next(iter(REBALANCERS))
     plans[FRESH] = plans[mover]
     placed = int((before != UNPLACED).sum())
-    most = _budget(max(settings.max_moves, *BUDGETS.values()), placed)
+    most = budget_of(max(settings.max_moves, *BUDGETS.values()), placed)
     staying = reshard(problem, before, start.shards, spare=True)
     with_moves = REBALANCERS[mover](problem, staying, before, most)
     for name, share in BUDGETS.items():
-        plans[name] = with_moves(_budget(share, placed))
+        plans[name] = with_moves(budget_of(share, placed))
 
     if settings.fresh or start.strategy not in (None, settings.strategy):
         return plans
     if settings.strategy == mover:
-        plans[mover] = with_moves(_budget(settings.max_moves, placed))
+        plans[mover] = with_moves(budget_of(settings.max_moves, placed))
     else:
         staying = reshard(problem, before, start.shards, spare=False)
         plans[settings.strategy] = STRATEGIES[settings.strategy](problem, staying)
@@ -49,5 +49,5 @@ def changed(start: Array, plan: Array) -> Array:
     return moved
 
 
-def _budget(share: float, documents: int) -> int:
+def budget_of(share: float, documents: int) -> int:
     return int(share * documents + 1e-9)

@@ -24,6 +24,7 @@ class Problem:
     executor: Executor
     scratch: Path
     routing_shards: int | None = None
+    match: str = "all"
     # A trial shuffles the input, salts the ids and jitters the sizes. A real build has none.
     trial: int | None = None
 

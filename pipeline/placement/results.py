@@ -10,23 +10,24 @@ from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.placement.limits import spread
 from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.placement.start import Start, list_moves
-from tarazu.pipeline.storage.tables import numbers
+from tarazu.pipeline.storage.tables import numbers, with_columns
 
 _START = "start"
 _STAMP = b"tarazu"
 
 
 def plan_tables(
-    problem: Problem, plans: dict[str, Array], start: Start | None
+    problem: Problem, plans: dict[str, Array], start: Start | None, groups: pa.Array | None
 ) -> dict[str, pa.Table]:
     """`assignment` and `moves` for the chosen strategy, and `plans` with a column for each plan."""
     ids, strategy = problem.corpus.ids, problem.settings.placement.strategy
     assignment = pa.table({"doc_id": ids, "shard": plans[strategy]})
     before = start.shards_of(ids) if start else problem.unplaced()
     stamp = json.dumps({"shards": problem.shards, "strategy": strategy})
+    published = assignment if groups is None else with_columns(assignment, group=groups)
     return {
         # The file says what made it, so that it is all that the next night needs.
-        "assignment": assignment.replace_schema_metadata({_STAMP: stamp}),
+        "assignment": published.replace_schema_metadata({_STAMP: stamp}),
         "moves": list_moves(start, assignment),
         "plans": pa.table({"doc_id": ids, _START: before, **plans}),
     }
@@ -49,6 +50,7 @@ def describe(problem: Problem, plan: Array, moves: pa.Table, start: Start | None
     return {
         "shards": problem.shards,
         "strategy": problem.settings.placement.strategy,
+        "match": problem.match,
         "start": start and ("cluster" if start.strategy is None else "parent"),
         "start_shards": start and start.shards,
         "start_strategy": start and start.strategy,

@@ -8,6 +8,7 @@ import jinja2
 
 from tarazu.pipeline.messages.terminal import printable
 from tarazu.pipeline.report.findings import Findings
+from tarazu.pipeline.report.model_notes import model_notes
 from tarazu.pipeline.report.verdict import judge, small_shards
 
 SECTIONS = ("balance", "demand", "dropped", "crawl", "sizing", "stages")
@@ -22,10 +23,11 @@ def render(findings: Findings) -> tuple[str, str]:
     }
     contexts = {name: module.context(findings) for name, module in modules.items()}
     sections = [fill(name, **context) for name, context in contexts.items() if context is not None]
+    facts = {name: stage.facts for name, stage in findings.stages.items()}
     page = fill(
         "report",
         verdict=verdict,
-        small_shards=small_shards(findings),
+        notes=[*model_notes(facts), *filter(None, [small_shards(findings)])],
         what_if=findings.rows("what_if"),
         placement=findings.stages["placement"],
         days=findings.stages["clean-log"].facts,

@@ -1,6 +1,6 @@
 """The answer in plain words: is this plan worth using?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tarazu.pipeline.messages.plurals import counted
@@ -9,8 +9,9 @@ from tarazu.pipeline.report.findings import Findings
 from tarazu.pipeline.settings.build import ReportSettings
 
 _NOT_MODELLED = (
-    "Look at what Tarazu does not model: how shards lie on nodes, replicas, routed queries, "
-    "OR matching, and an engine whose analyzer differs from ours."
+    "`tarazu diagnose` looks at what a plan does not model: replicas, and how shards lie on nodes. "
+    "Check too that the model has your OR matching (--match), your analyzer (--language engine) "
+    "and your routed queries (log.group_field)."
 )
 
 _SMALL_SHARD = 250_000  # documents
@@ -26,6 +27,11 @@ class Verdict:
 
 
 def judge(findings: Findings) -> Verdict:
+    verdict = _of_plan(findings)
+    return replace(verdict, details=[*verdict.details, *_too_hot_groups(findings)])
+
+
+def _of_plan(findings: Findings) -> Verdict:
     rows = {row["strategy"]: row for row in findings.rows("evaluation")}
     facts, settings = findings.stages["placement"].facts, findings.settings.report
     if not any(findings.table("query_load", ["hits"])["hits"].to_pylist()):
@@ -37,12 +43,29 @@ def judge(findings: Findings) -> Verdict:
         return Verdict("With one shard there is nothing to balance.", [])
     plan = rows[findings.strategy]
     if findings.baseline == "current":
-        return against_cluster(rows["current"], plan, findings.rows("what_if"), facts, settings)
+        shards = [row for row in findings.rows("shard_load") if row["strategy"] == "current"]
+        busiest = max(shards, key=lambda row: row.get("load", row["df"]))["shard"]
+        cluster = rows["current"] | {"busiest": busiest}
+        return against_cluster(cluster, plan, findings.rows("what_if"), facts, settings)
     if findings.strategy == "hash":
         best = against_hash(rows["hash"], rows["profile"], settings)
         headline = "This build places by hash, as the engine does by itself."
         return Verdict(headline, [f"With the profile strategy: {best.headline}", *best.details])
     return against_hash(rows["hash"], plan, settings)
+
+
+def _too_hot_groups(findings: Findings) -> list[str]:
+    shards, excess = (
+        findings.stages["placement"].facts["shards"],
+        findings.settings.report.hot_excess,
+    )
+    groups = findings.table("groups").slice(0, shards).to_pylist() if findings.has("groups") else []
+    return [
+        f"The group {group['group']!r} is too hot for any shard: it has {group['load']:.0%} of the "
+        f"load, and a shard's share is {1 / shards:.0%}. Give it an index of its own, or replicas."
+        for group in groups
+        if group["load"] * shards > 1 + excess
+    ]
 
 
 def small_shards(findings: Findings) -> str | None:
@@ -61,55 +84,77 @@ def small_shards(findings: Findings) -> str | None:
 
 def against_hash(hashed: Row, plan: Row, settings: ReportSettings) -> Verdict:
     peaks = (
-        f"Over the held-out period the busiest shard is {plan['df_peak']:.1%} above the mean, "
-        f"against {hashed['df_peak']:.1%} with hashing."
+        f"Over the held-out period the busiest shard is {_peak(plan):.1%} above the mean, "
+        f"against {_peak(hashed):.1%} with hashing."
     )
+    if _is_routed(plan):
+        return Verdict(peaks, [], _peak(hashed) - _peak(plan) > settings.worthwhile_gain)
     if doubt := _doubt(plan, "hashing", settings):
         return Verdict(doubt, [peaks])
     headline = f"Each query's slowest shard does {plan['gain']:.1%} less work than with hashing."
     return Verdict(
-        headline, [peaks, "This counts matching documents, and is not measured time."], True
+        headline,
+        [peaks, "This counts the documents that queries visit, and is not measured time."],
+        True,
     )
 
 
 def against_cluster(
     cluster: Row, plan: Row, what_if: list[Row], facts: Row, settings: ReportSettings
 ) -> Verdict:
-    now = f"{cluster['df_peak']:.1%}"
-    effect = (
-        f"This plan moves {facts['moved']:,} documents, leaves the busiest shard "
-        f"{plan['df_peak']:.1%} above the mean, and "
-        f"{'cuts' if plan['gain'] >= 0 else 'raises'} the work of each query's slowest shard by "
-        f"{abs(plan['gain']):.1%}."
-        if facts["moved"]
-        else "This plan moves nothing."
-    )
+    now, effect = f"{_peak(cluster):.1%}", _effect(plan, facts["moved"])
     if facts["start_shards"] != facts["shards"]:
         headline = (
             f"The current cluster goes from {facts['start_shards']} to {facts['shards']} shards."
         )
         return Verdict(headline, [effect], True)
-    if cluster["df_peak"] < settings.hot_excess:
+    if _peak(cluster) < settings.hot_excess:
         best = plan if facts["moved"] else what_if[-1]
         outlook = _doubt(best, "the current placement", settings) or (
             f"A fresh plan would still cut the slowest shard's work by {what_if[-1]['gain']:.1%}."
         )
+        details = [f"Its busiest shard is {now} above the mean.", _NOT_MODELLED, effect]
         return Verdict(
             "The current cluster is already even, so placement is not the cause of a hot shard.",
-            [f"Its busiest shard is {now} above the mean.", _NOT_MODELLED, effect, outlook],
+            details if _is_routed(plan) else [*details, outlook],
         )
-    hot = f"The current cluster has a hot shard, {now} above the mean"
-    if plan["df_peak"] < settings.hot_excess:
+    hot = f"The current cluster has a hot shard, {now} above the mean (shard {cluster['busiest']})"
+    if _peak(plan) < settings.hot_excess:
         return Verdict(
             f"{hot}. Move these {facts['moved']:,} documents and it is gone.", [effect], True
         )
     for option in what_if:
-        if option["df_peak"] < settings.hot_excess:
+        if _peak(option) < settings.hot_excess:
             share = BUDGETS.get(option["plan"])
             flag = "--fresh" if share is None else f"--max-moves {share:g}"
-            cure = f"Moving {option['moves']:,} documents would bring it to {option['df_peak']:.1%}"
+            cure = f"Moving {option['moves']:,} documents would bring it to {_peak(option):.1%}"
             return Verdict(f"{hot}. {cure}.", [effect, f"To plan that, run with {flag}."], True)
-    return Verdict(f"{hot}, and no plan removes it.", [effect, "A few documents carry the load."])
+    cause = (
+        "Whole groups are too large for that."
+        if "groups" in facts
+        else "A few documents carry the load."
+    )
+    return Verdict(f"{hot}, and no plan removes it.", [effect, cause])
+
+
+def _is_routed(row: Row) -> bool:
+    return "load_peak" in row
+
+
+def _peak(row: Row) -> float:
+    return float(row["load_peak" if _is_routed(row) else "df_peak"])
+
+
+def _effect(plan: Row, moved: int) -> str:
+    if not moved:
+        return "This plan moves nothing."
+    moves = f"This plan moves {counted(moved, 'document')}"
+    leaves = f"leaves the busiest shard at {_peak(plan):.1%} above the mean"
+    if _is_routed(plan):
+        return f"{moves}, and {leaves}."
+    verb = "cuts" if plan["gain"] >= 0 else "raises"
+    change = f"{verb} the work of each query's slowest shard by {abs(plan['gain']):.1%}"
+    return f"{moves}, {leaves}, and {change}."
 
 
 def _doubt(plan: Row, baseline: str, settings: ReportSettings) -> str | None:

@@ -23,6 +23,7 @@ class Run:
     """What one plan's shards did."""
 
     hits: Array  # by query and shard
+    work: Array  # the same; or under `any`, the postings that are read
     seconds: Array  # by round, query and shard
 
 
@@ -46,21 +47,23 @@ def index_plan(
 
 
 def replay(
-    plans: Mapping[str, Sequence[Shard]], queries: Sequence[Sequence[str]], rounds: int
+    plans: Mapping[str, Sequence[Shard]],
+    queries: Sequence[Sequence[str]],
+    rounds: int,
+    match: str = "all",
 ) -> dict[str, Run]:
     """Ask each shard, one at a time, for its count and its best ten of each query's matches.
 
     The plans take turns at every query, so that a busy spell of the machine falls on all alike.
     Whichever goes first warms the processor's caches for the next, so that changes too.
     """
-    asked = [_all_of(terms) for terms in queries]
-    runs = {
-        name: Run(
-            np.zeros((len(asked), len(shards)), np.int64),
-            np.zeros((rounds, len(asked), len(shards)), np.float32),
-        )
-        for name, shards in plans.items()
-    }
+    asked = [_query(terms, match) for terms in queries]
+    runs = {}
+    for name, shards in plans.items():
+        work = hits = np.zeros((len(asked), len(shards)), np.int64)
+        if match == "any":
+            work = np.array([[sum(map(shard.df, terms)) for shard in shards] for terms in queries])
+        runs[name] = Run(hits, work, np.zeros((rounds, *hits.shape), np.float32))
     turns = list(plans)
     gc.disable()
     try:
@@ -87,8 +90,9 @@ def _timed(
     return hits, seconds
 
 
-def _all_of(terms: Sequence[str]) -> tantivy.Query:
-    return tantivy.Query.boolean_query([(tantivy.Occur.Must, phrase_query([t])) for t in terms])
+def _query(terms: Sequence[str], match: str) -> tantivy.Query:
+    occur = tantivy.Occur.Must if match == "all" else tantivy.Occur.Should
+    return tantivy.Query.boolean_query([(occur, phrase_query([t])) for t in terms])
 
 
 def _index_shard(job: tuple[Path, int, Path]) -> Path:

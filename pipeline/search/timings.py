@@ -37,7 +37,7 @@ def summarize(runs: Mapping[str, Run], counts: Array, baseline: str) -> dict[str
     summary: dict[str, dict[str, Any]] = {}
     for name, run in runs.items():
         summary[name] = {
-            "hits": (counts @ run.hits).tolist(),
+            "hits": (counts @ run.work).tolist(),
             "seconds": (counts @ run.seconds.min(axis=0)).tolist(),
             "slowest_shard_seconds": _with_noise(measured[name], drawn[name]),
         }

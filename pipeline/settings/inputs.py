@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.section import Section, setting
 
+ENGINE = "engine"  # the language whose terms come from a cluster
 _TABLES = ("parquet", "excel", "json", "csv")
 
 
@@ -55,6 +56,14 @@ class DocumentSettings(FileSettings):
 
 
 @dataclass(frozen=True)
+class DocumentReading(DocumentSettings):
+    """[documents], with what the reader is told from elsewhere."""
+
+    group_column: str = setting("", "That of [placement].")
+    text_fields: tuple[str, ...] = setting((), "The paths of the text in a dump's `_source`.")
+
+
+@dataclass(frozen=True)
 class ClusterSettings(Section):
     """The index that an OpenSearch or Elasticsearch dump came from."""
 
@@ -84,7 +93,7 @@ class LogSettings(FileSettings):
     format: str | None = setting(
         None,
         "The files' format. Empty: tell it from the content.",
-        choices=(*_TABLES, "access", "solr", "lines"),
+        choices=(*_TABLES, "access", "solr", "slowlog", "lines"),
     )
     query_column: str = setting("", "The column of queries.")
     time_column: str = setting("", "The column of times or dates.")
@@ -92,6 +101,11 @@ class LogSettings(FileSettings):
     user_column: str = setting("", "The column of user ids.")
     address_column: str = setting("", "The column of client addresses.")
     agent_column: str = setting("", "The column of user agents.")
+    group_column: str = setting("", "The column that names the one group that a query searches.")
+    group_field: str = setting("", "In a search's body, the field whose filter names that group.")
+    index: tuple[str, ...] = setting(
+        (), "Count only searches of these indexes, such as shop-*, where the log names the index."
+    )
     query_parameter: tuple[str, ...] = setting(
         ("q", "query"), "The URL parameter that holds the query; the first present counts."
     )
@@ -138,8 +152,13 @@ class AnalysisSettings(Section):
     section = "analysis"
 
     language: str = setting(
-        "fa", "fa for Persian; en for any script that spaces its words.", choices=("fa", "en")
+        "fa",
+        "fa for Persian; en for any script that spaces its words; engine to ask analysis.url.",
+        choices=("fa", "en", ENGINE),
     )
+    url: str = setting("", "The cluster whose analyzer makes the terms.", operational=True)
+    index: str = setting("", "The index there that has the analyzer. Empty: the dumped one.")
+    aws_region: str = setting("", "Sign its requests for this AWS region.", operational=True)
     stop_words: str = setting(
         "", "A file of stop words, one a line. Empty: the language's own.", file=True
     )

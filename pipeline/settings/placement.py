@@ -73,6 +73,14 @@ class PlacementSettings(Section):
         0.0, "The share of placed documents that `profile` may move.", at_least=0, at_most=1
     )
     fresh: bool = setting(False, "Plan and order afresh, whatever moves that takes.")
+    match: str | None = setting(
+        None,
+        "Whether a document must have all of a query's terms, or any. Empty: as most requests of "
+        "a slow log do, or else all.",
+        choices=("all", "any"),
+    )
+    group_column: str = setting("", "Keep documents with one value in this column on one shard.")
+    routing_groups: bool = setting(True, "In a dump, your own routing values are such groups.")
     lsb_groups: int = setting(16, "Groups a shard in `lsb`.", at_least=1, at_most=1000)
 
 

@@ -14,8 +14,9 @@ from tarazu.pipeline.duplicates.survivors import list_duplicates, preference
 from tarazu.pipeline.storage.tables import parts_of, write_table
 from tarazu.pipeline.urls.corpus_keys import write_url_keys
 from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.analysis import DocumentTerms
 from tarazu.tasks.stages.dedupe import Dedupe, KeptDocuments, Signatures, UrlKeys, is_wanted
-from tarazu.tasks.stages.documents import Documents, DocumentTerms
+from tarazu.tasks.stages.documents import Documents
 from tarazu.tasks.store.outputs import StageStats
 
 

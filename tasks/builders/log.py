@@ -1,13 +1,14 @@
-"""Cleans the query log, and analyzes its queries."""
+"""Cleans the query log."""
 
 from pathlib import Path
 
 from tarazu.pipeline.inputs.rejected import all_rejected
 from tarazu.pipeline.logs import clean
+from tarazu.pipeline.logs.engine_requests import describe_requests
 from tarazu.pipeline.logs.read import read_log
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.tasks.stage import REJECTED
-from tarazu.tasks.stages.log import CleanLog, NormalizeLog
+from tarazu.tasks.stages.log import CleanLog
 from tarazu.tasks.store.outputs import StageStats
 
 
@@ -17,6 +18,7 @@ def clean_log(stage: CleanLog, out: Path) -> StageStats:
         stage.context.sources("log"), settings, stage.cache(), stage.executor
     )
     log, dropped, days = clean.clean_log(searches, settings)
+    log, requests = describe_requests(log)
     write_table(log, out / "clean_log.parquet")
     write_table(all_rejected([unread, dropped]), out / REJECTED)
     facts: dict[str, object] = {
@@ -27,13 +29,4 @@ def clean_log(stage: CleanLog, out: Path) -> StageStats:
     if encodings:
         facts["encodings"] = encodings
     facts["may_lack_counts"] = clean.may_lack_counts(log)
-    return StageStats(len(searches) + len(unread), len(log), facts)
-
-
-def normalize_log(stage: NormalizeLog, out: Path) -> StageStats:
-    cleaned = stage.upstream(CleanLog)
-    language = stage.settings.analysis.language
-    queries, dropped = clean.normalize_log(cleaned.table("clean_log"), language, stage.executor)
-    write_table(queries, out / "queries.parquet")
-    write_table(dropped, out / REJECTED)
-    return StageStats(cleaned.rows_out, len(queries), cleaned.facts)
+    return StageStats(len(searches) + len(unread), len(log), facts | requests)

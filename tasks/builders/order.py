@@ -5,7 +5,7 @@ from pathlib import Path
 from tarazu.pipeline.order.ordering import order_corpus
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.tasks.builders.dedupe import kept_corpus
-from tarazu.tasks.stages.log import NormalizeLog
+from tarazu.tasks.stages.analysis import NormalizeLog
 from tarazu.tasks.stages.order import Order
 from tarazu.tasks.store.builds import ORDER
 from tarazu.tasks.store.outputs import StageStats

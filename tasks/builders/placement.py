@@ -2,11 +2,17 @@
 
 from pathlib import Path
 
+import pyarrow as pa
+
 from tarazu.pipeline.evaluation.held_out import HeldOut
 from tarazu.pipeline.evaluation.tables import evaluate
 from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.logs.distinct import training_rows
+from tarazu.pipeline.logs.engine_requests import approximated_shares
+from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.placement.cluster import present_shards
+from tarazu.pipeline.placement.group_plans import GroupPlanner
+from tarazu.pipeline.placement.groups import Groups, is_routed
 from tarazu.pipeline.placement.plan import make_plans
 from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.placement.results import describe, plan_tables, read_plans, start_from
@@ -14,11 +20,12 @@ from tarazu.pipeline.placement.start import Start
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.tasks.builders.dedupe import kept_corpus
 from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.analysis import NormalizeLog
+from tarazu.tasks.stages.dedupe import Dedupe
 from tarazu.tasks.stages.documents import Documents
-from tarazu.tasks.stages.log import NormalizeLog
 from tarazu.tasks.stages.placement import Evaluation, Placement
 from tarazu.tasks.stages.weights import DocumentWeights
-from tarazu.tasks.store.builds import INDEX_FILE
+from tarazu.tasks.store.builds import HASHED, INDEX_FILE
 from tarazu.tasks.store.outputs import StageStats
 
 
@@ -27,48 +34,85 @@ def placement(stage: Placement, out: Path) -> StageStats:
     slots = cluster.get("routing_shards") if cluster.get("shards", shards) == shards else None
     start = _start(stage, cluster)
     problem = placement_problem(stage, shards, slots)
-    plans = make_plans(problem, start)
-    tables = plan_tables(problem, plans, start)
+    planner = _group_planner(stage, problem)
+    plans = planner.plans(start) if planner else make_plans(problem, start)
+    tables = plan_tables(problem, plans, start, planner.groups.column if planner else None)
+    if planner:
+        tables["groups"] = planner.table(plans[strategy])
+        write_table(pa.table({"shard": plans["hash"]}), out / HASHED)
     for name, table in tables.items():
         write_table(table, out / f"{name}.parquet")
     _keep_index_file(stage, out / INDEX_FILE)
     facts = describe(problem, plans[strategy], tables["moves"], start)
     assumed = stage.upstream(Documents).facts["dump"] and "shards" not in cluster
     facts |= {"routing_shards": slots, "cluster": cluster, "cluster_shards_assumed": assumed}
+    if planner:
+        facts["groups"] = "column" if stage.settings.placement.group_column else "routing"
     return StageStats(len(problem.corpus), len(problem.corpus), facts)
 
 
 def evaluation(stage: Evaluation, out: Path) -> StageStats:
     placement = stage.upstream(Placement)
-    held_out = HeldOut(
-        stage.upstream(NormalizeLog).table("queries"), kept_corpus(stage), stage.executor
+    queries, match = (
+        stage.upstream(NormalizeLog).table("queries"),
+        placement.facts.get("match", "all"),
     )
+    groups = (
+        Groups.named(placement.table("assignment")["group"])
+        if "groups" in placement.facts
+        else None
+    )
+    held_out = HeldOut(queries, kept_corpus(stage), stage.executor, match, groups)
     plans, start = read_plans(placement.table("plans"))
     tables = evaluate(held_out, plans, start, placement.facts["shards"], stage.settings)
     for name, table in tables.items():
         write_table(table, out / f"{name}.parquet")
-    return StageStats(len(held_out.rows), len(held_out.rows))
+    facts: dict[str, object] = {}
+    if "match" in queries.column_names:
+        facts["approximated"] = approximated_shares(queries, match)
+    if is_routed(queries):
+        facts["unknown_groups"] = (
+            float((groups.asked(queries) == len(groups)).mean()) if groups else 1.0
+        )
+    return StageStats(len(held_out.rows), len(held_out.rows), facts)
 
 
 def placement_problem(stage: Stage, shards: int, routing_shards: int | None = None) -> Problem:
     """For a stage that needs `PLACEMENT_NEEDS`."""
+    log = stage.upstream(NormalizeLog)
     return Problem(
         corpus=kept_corpus(stage),
         weights=stage.upstream(DocumentWeights).table("document_weights"),
-        training=training_rows(stage.upstream(NormalizeLog).table("queries")),
+        training=training_rows(log.table("queries")),
         shards=shards,
         settings=stage.settings,
         executor=stage.executor,
         scratch=stage.scratch,
         routing_shards=routing_shards,
+        match=stage.settings.placement.match or log.facts.get("match", "all"),
     )
+
+
+def _group_planner(stage: Placement, problem: Problem) -> GroupPlanner | None:
+    kept = stage.upstream(Dedupe).table("kept", ["kept"])["kept"]
+    catalog = Documents(stage.context).catalog("group", "routing").filter(kept)
+    settings, groups = stage.settings.placement, None
+    if settings.group_column:
+        if not (groups := Groups.named(catalog["group"])):
+            raise InputError(
+                f"No document has a value in {settings.group_column!r}. "
+                "Name another placement.group_column."
+            )
+    elif settings.routing_groups:
+        groups = Groups.by_routing(problem.corpus.ids, catalog["routing"])
+    return GroupPlanner(problem, groups, catalog["routing"]) if groups else None
 
 
 def _keep_index_file(stage: Placement, target: Path) -> None:
     named = stage.settings.cluster.index_file
     path = Path(named).expanduser() if named else stage.upstream(Documents).path / "index.json"
     if path.exists():
-        target.parent.mkdir()
+        target.parent.mkdir(exist_ok=True)
         target.write_text(read_text(path), encoding="utf-8")
 
 

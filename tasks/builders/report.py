@@ -23,7 +23,12 @@ def report(stage: Report, out: Path) -> StageStats:
             name: StageResult(o.rows_in, o.rows_out, o.seconds, o.facts)
             for name, (_, o) in outputs.items()
         },
-        files={name: o.path / name for s, o in outputs.values() for name in s.publishes}
+        files={
+            name: o.path / name
+            for s, o in outputs.values()
+            for name in s.publishes
+            if (o.path / name).exists()
+        }
         | {REJECTED: out / REJECTED},
     )
     html, verdict = render(findings)

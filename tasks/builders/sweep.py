@@ -10,7 +10,7 @@ from tarazu.pipeline.storage.tables import write_table
 from tarazu.pipeline.sweep.experiments import Experiments
 from tarazu.pipeline.sweep.results import render, summarize
 from tarazu.tasks.builders.placement import placement_problem
-from tarazu.tasks.stages.log import NormalizeLog
+from tarazu.tasks.stages.analysis import NormalizeLog
 from tarazu.tasks.stages.placement import Placement
 from tarazu.tasks.stages.sweep import Experiment, Sweep
 from tarazu.tasks.stages.weights import Bins
@@ -19,9 +19,8 @@ from tarazu.tasks.store.outputs import StageStats
 
 def experiment(stage: Experiment, out: Path) -> StageStats:
     problem = placement_problem(stage, Placement(stage.context).shards())
-    held_out = HeldOut(
-        stage.upstream(NormalizeLog).table("queries"), problem.corpus, stage.executor
-    )
+    queries = stage.upstream(NormalizeLog).table("queries")
+    held_out = HeldOut(queries, problem.corpus, stage.executor, problem.match)
     terms, stop = stage.upstream(Bins).table("terms"), stop_terms(stage.settings.analysis)
     trials = Experiments(problem, held_out, terms, stop).run(stage.experiment)
     write_table(trials, out / "trials.parquet")

@@ -12,7 +12,7 @@ from tarazu.pipeline.weights.bins import bin_terms
 from tarazu.pipeline.weights.documents import weigh_documents
 from tarazu.pipeline.weights.terms import weigh_terms
 from tarazu.tasks.builders.dedupe import kept_corpus
-from tarazu.tasks.stages.log import NormalizeLog
+from tarazu.tasks.stages.analysis import NormalizeLog
 from tarazu.tasks.stages.weights import Bins, DocumentWeights, FrequentTerms, TermWeights
 from tarazu.tasks.store.outputs import StageStats
 

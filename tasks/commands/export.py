@@ -92,6 +92,8 @@ def _plan_of(build: Build, index_file: str, reroute: bool) -> ExportPlan:
         saved_index=_saved_index(build, index_file) if read["dump"] else None,
         strategy=facts["strategy"],
         order=build.table("order") if build.has(ORDER) else None,
+        groups=build.table("groups") if "groups" in facts else None,
+        grouped_by=facts.get("groups"),
         reroute=reroute,
     )
     rows = build.manifest["stages"]["documents"]["rows_in"] - bool(read["index_layout"])

@@ -15,6 +15,7 @@ from tarazu.pipeline.export.opensearch.catch_up import CatchUp
 from tarazu.pipeline.export.opensearch.contents import index_body, new_routing
 from tarazu.pipeline.export.opensearch.dump import dump
 from tarazu.pipeline.export.opensearch.files import export_folder, write_routing
+from tarazu.pipeline.export.opensearch.groups import application_changes, routed_groups
 from tarazu.pipeline.export.opensearch.journal import Journal
 from tarazu.pipeline.export.opensearch.load import load
 from tarazu.pipeline.export.opensearch.mover import Mover
@@ -58,7 +59,7 @@ def export(
             with folder.writing() as out:
                 held = replace(plan, order=None) if args.moves else plan
                 body = index_body(held, index.layout, Index.open(cluster, index.name).definition)
-                write_routing(out, plan.with_ranks(routed), body)
+                write_routing(out, plan.with_ranks(routed), routed_groups(plan, index.layout), body)
 
 
 def _load(
@@ -87,13 +88,16 @@ def _load(
 
 
 def _show_load(index: Index, plan: ExportPlan, counts: list[int]) -> None:
-    values = ["as it was"] * plan.shards if plan.only_orders else index.layout.values
+    instead = "as it was" if plan.only_orders else "by group" if plan.groups is not None else None
+    values = [instead] * plan.shards if instead else index.layout.values
     rows = zip(map(str, range(plan.shards)), values, counts, strict=True)
     cells = [[shard, routing, f"{count:,}"] for shard, routing, count in rows]
     print(text_table([["shard", "routing", "documents"], *cells], left=2))
     _tell(f"{index.name} holds build {plan.build}: {counted(sum(counts), 'document')}.")
     if plan.order is not None:
         print(ABOUT_RANKS)
+    for line in application_changes(plan, index.layout):
+        _tell(line)
 
 
 def _catch_up(old: Index, new: Index, plan: ExportPlan, args: argparse.Namespace) -> int | None:

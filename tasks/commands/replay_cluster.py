@@ -15,6 +15,7 @@ from tarazu.pipeline.cluster.replay import (
 )
 from tarazu.pipeline.inputs import exact_json
 from tarazu.pipeline.inputs.lines import read_text
+from tarazu.pipeline.logs.search_body import REPLAY_GROUP
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.terminal import printable, text_table
 from tarazu.pipeline.settings import Settings
@@ -33,14 +34,15 @@ def replay_build(build: Build, args: argparse.Namespace, settings: Settings) -> 
     names = {"index": args.index_name, "against": args.against}
     with Connection(args.url, aws_region=args.aws_region) as cluster:
         sides = [
-            Side(name, Index.open(cluster, name), f"tarazu-replay-{role}")
+            Side(name, Index.open(cluster, name), f"{REPLAY_GROUP}-{role}")
             for role, name in names.items()
         ]
         if template is None:
             # An index that was loaded from files has our terms, and one from a dump its own text.
             ours = not build.facts("documents")["dump"]
-            field = args.field or ("terms" if ours else "text")
-            template = match_template(field, ours and field == "terms", sides)
+            mapped = build.facts("documents").get("text_fields", [])
+            field = args.field or ("terms" if ours else mapped[0] if len(mapped) == 1 else "text")
+            template = match_template(field, ours and field == "terms", build.match, sides)
         searches = sample_searches(log.filter(log["held_out"]), template, args.queries or _QUERIES)
         replay = ClusterReplay(sides, searches, args.rate or _RATE)
         with Progress("totals", "search") as progress:

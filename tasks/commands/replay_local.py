@@ -20,9 +20,9 @@ from tarazu.pipeline.search.replay import Arrangement, Run, index_plan, replay
 from tarazu.pipeline.search.shard_counts import costs, peak_rate
 from tarazu.pipeline.search.timings import summarize
 from tarazu.pipeline.settings import Settings
-from tarazu.pipeline.storage.tables import numbers
+from tarazu.pipeline.storage.tables import numbers, read_table
 from tarazu.tasks.progress import say
-from tarazu.tasks.store.builds import INTERNAL, ORDER, Build
+from tarazu.tasks.store.builds import HASHED, INTERNAL, ORDER, Build
 
 BASELINE = "hash"
 _ORDERED = "ordered"
@@ -44,7 +44,10 @@ def measure(build: Build, rounds: int, workers: int | None = None) -> Result:
     """The build's placement against hashing, and then its order against none."""
     facts, assignment = build.facts("placement"), build.table("assignment")
     shards, strategy = facts["shards"], facts["strategy"]
-    hashed = route(assignment["doc_id"].to_pylist(), shards, facts["routing_shards"])
+    if build.has(HASHED):
+        hashed = numbers(read_table(build.checked(HASHED)), "shard")
+    else:
+        hashed = route(assignment["doc_id"].to_pylist(), shards, facts["routing_shards"])
     placed = Arrangement(shards, numbers(assignment, "shard"))
     plans = {BASELINE: Arrangement(shards, hashed), strategy: placed}
     if (ranks := _ranks(build)) is not None:
@@ -56,7 +59,7 @@ def measure(build: Build, rounds: int, workers: int | None = None) -> Result:
         df = [
             r["df"] for r in predicted if r["strategy"] == (strategy if name == _ORDERED else name)
         ]
-        if (hits := (counts @ run.hits).tolist()) != df:
+        if (hits := (counts @ run.work).tolist()) != df:
             raise TarazuError(
                 f"The indexes of {name} gave the hits {hits}, but shard_load.parquet "
                 f"has {df}. This is a fault in Tarazu: please report it."
@@ -82,6 +85,11 @@ def _replayed(
     build: Build, plans: dict[str, Arrangement], rounds: int, workers: int | None
 ) -> tuple[dict[str, Run], Array, Result]:
     """All indexes are built here and alike, so the build needs none of its own."""
+    if "group" in build.table("query_load").column_names:
+        raise InputError(
+            "This build's queries go to one group each, and a local replay asks every shard. "
+            "Time them on the cluster, with --url and a --template that has {{group}}."
+        )
     for name in (ROWS, PACKS):
         build.checked(f"{INTERNAL}/{name}")
     read, ids = Corpus.open(build.path / INTERNAL), build.table("assignment")["doc_id"]
@@ -96,7 +104,9 @@ def _replayed(
                 for name, plan in plans.items()
             }
         say(f"Replaying {len(queries):,} distinct queries, {rounds} times each.")
-        runs = replay(indexes, [text.split(" ") for text in queries.texts().to_pylist()], rounds)
+        runs = replay(
+            indexes, [text.split(" ") for text in queries.texts().to_pylist()], rounds, build.match
+        )
     about = {
         "build": build.number,
         "queries": int(queries.counts.sum()),

@@ -3,7 +3,8 @@
 from tarazu.tasks.context import RunContext
 from tarazu.tasks.incremental import IncrementalStage
 from tarazu.tasks.stage import Stage
-from tarazu.tasks.stages.documents import Documents, DocumentTerms
+from tarazu.tasks.stages.analysis import DocumentTerms
+from tarazu.tasks.stages.documents import Documents
 from tarazu.tasks.store.builds import Build
 
 

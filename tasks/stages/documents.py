@@ -1,26 +1,63 @@
-"""The documents, read and analyzed."""
+"""The documents, as read."""
+
+from functools import cached_property
+from pathlib import Path
 
 import pyarrow as pa
 
+from tarazu.pipeline.cluster.definition import Definition
+from tarazu.pipeline.cluster.text_fields import (
+    TextField,
+    definition_among,
+    read_definition,
+    text_fields,
+)
 from tarazu.pipeline.inputs.sources import Source
 from tarazu.tasks.stage import REJECTED, Stage, source_digests
 from tarazu.tasks.stages.crawl import crawl_stages
+from tarazu.tasks.stages.log import CleanLog
 
 
 class Documents(Stage):
     name = "documents"
-    version = 3
-    uses = ("documents",)
+    version = 4
+    uses = ("documents", "placement.group_column", "cluster.index_file")
     libraries = ("chardet", "resiliparse")
     incidental = (REJECTED, "texts.parquet", "places.parquet")  # the catalog has their digests
 
     def requires(self) -> list[Stage]:
+        log = [CleanLog(self.context)] if self._follows_log else []
+        return [*self.crawls(), *log]
+
+    def upstream_digests(self) -> dict[str, str]:
+        # The log changes every night, and the fields that it searches seldom do.
+        fields = {CleanLog.name: " ".join(field.name for field in self.text_fields())}
+        return super().upstream_digests() | (fields if self._follows_log else {})
+
+    def crawls(self) -> list[Stage]:
         return [stage(self.context) for stage in crawl_stages(self.settings)]
+
+    @cached_property
+    def dumped_index(self) -> Definition | None:
+        if named := self.settings.cluster.index_file:
+            return read_definition(Source.of(Path(named).expanduser()))
+        return definition_among(self.given()) if self.settings.build.docs else None
+
+    def text_fields(self) -> list[TextField]:
+        """Those of the dump's mapping that the log searches, unless a setting names the text."""
+        if not self.dumped_index or self.settings.documents.text_column:
+            return []
+        facts = self.upstream(CleanLog).facts if self._follows_log else {}
+        return text_fields(self.dumped_index, facts.get("fields", ()))
+
+    @property
+    def _follows_log(self) -> bool:
+        return bool(self.settings.build.log and self.dumped_index)
 
     def given(self) -> list[Source]:
         """The files of `--docs`, which a build with a crawl may do without."""
         return (
-            [] if self.requires() and not self.settings.build.docs else self.context.sources("docs")
+            [] if self.crawls() and not self.settings.build.docs else self.context.sources("docs")
         )
 
     def inputs(self) -> dict[str, str]:
@@ -32,11 +69,3 @@ class Documents(Stage):
     def in_cluster(self) -> bool:
         """Whether the documents say which shard holds them now."""
         return bool(self.result().facts["dump"] or self.result().facts["column_shards"])
-
-
-class DocumentTerms(Stage):
-    name = "document-terms"
-    needs = (Documents,)
-    uses = ("analysis.language",)
-    libraries = ("hazm",)
-    layout_varies = True

@@ -4,10 +4,11 @@ from functools import cached_property
 
 import luigi
 
-from tarazu.pipeline.messages.errors import import_extra
+from tarazu.pipeline.messages.errors import InputError, import_extra
+from tarazu.pipeline.settings.inputs import ENGINE
 from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.analysis import DocumentTerms
 from tarazu.tasks.stages.dedupe import Dedupe, KeptDocuments
-from tarazu.tasks.stages.documents import DocumentTerms
 from tarazu.tasks.stages.order import Order
 from tarazu.tasks.stages.placement import Placement
 from tarazu.tasks.store.builds import INDEXES, ORDER
@@ -73,6 +74,8 @@ class Indexes(Stage):
         return self._planned
 
     def inputs(self) -> dict[str, str]:
+        if self.settings.analysis.language == ENGINE:
+            raise InputError("Our indexes cannot use an engine's analyzer. Leave out --index.")
         import_extra("tantivy")  # inputs are pinned before any stage runs
         return {}
 

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from tarazu.tasks.incremental import IncrementalStage
+from tarazu.tasks.stages.analysis import DocumentTerms, NormalizeLog
 from tarazu.tasks.stages.dedupe import Dedupe
-from tarazu.tasks.stages.documents import DocumentTerms
-from tarazu.tasks.stages.log import NormalizeLog
 from tarazu.tasks.store.builds import ORDER, Build
 
 

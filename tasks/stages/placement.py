@@ -7,11 +7,11 @@ from tarazu.pipeline.placement.cluster import stated_layout
 from tarazu.pipeline.settings.placement import DEFAULT_SHARDS
 from tarazu.tasks.incremental import IncrementalStage
 from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.analysis import DocumentTerms, NormalizeLog
 from tarazu.tasks.stages.dedupe import Dedupe
-from tarazu.tasks.stages.documents import Documents, DocumentTerms
-from tarazu.tasks.stages.log import NormalizeLog
+from tarazu.tasks.stages.documents import Documents
 from tarazu.tasks.stages.weights import DocumentWeights
-from tarazu.tasks.store.builds import INDEX_FILE
+from tarazu.tasks.store.builds import HASHED, INDEX_FILE
 
 PLACEMENT_NEEDS = (NormalizeLog, DocumentTerms, Dedupe, DocumentWeights)
 
@@ -20,7 +20,7 @@ class Placement(IncrementalStage):
     name = "placement"
     needs = (*PLACEMENT_NEEDS, Documents)
     uses = ("placement", "profile", "cluster", "weighted.zero_rule")
-    publishes = ("assignment.parquet", "moves.parquet", INDEX_FILE)
+    publishes = ("assignment.parquet", "moves.parquet", "groups.parquet", INDEX_FILE, HASHED)
 
     def shards(self) -> int:
         """The setting; else as many as the user's cluster has; else as many as before."""

@@ -13,8 +13,9 @@ from tarazu.pipeline.storage.digests import digest_of, folder_digests
 from tarazu.pipeline.storage.files import link, remove, write_json
 from tarazu.tasks.incremental import IncrementalStage
 from tarazu.tasks.stage import Stage, graph
+from tarazu.tasks.stages.analysis import DocumentTerms
 from tarazu.tasks.stages.dedupe import Dedupe, KeptDocuments
-from tarazu.tasks.stages.documents import Documents, DocumentTerms
+from tarazu.tasks.stages.documents import Documents
 from tarazu.tasks.stages.indexes import Indexes
 from tarazu.tasks.stages.order import Order
 from tarazu.tasks.stages.placement import Placement

@@ -23,7 +23,7 @@ class Experiment(Stage):
 
     name = "experiment"
     needs = (*PLACEMENT_NEEDS, Bins)
-    uses = ("sweep.trials", "weighted", "analysis")
+    uses = ("sweep.trials", "weighted", "analysis", "placement.match")
 
     @property
     def label(self) -> str:

@@ -1,9 +1,8 @@
 """The steps of the `weighted` method. The first three each add columns to `terms.parquet`."""
 
 from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages.analysis import DocumentTerms, NormalizeLog
 from tarazu.tasks.stages.dedupe import Dedupe
-from tarazu.tasks.stages.documents import DocumentTerms
-from tarazu.tasks.stages.log import NormalizeLog
 
 
 class FrequentTerms(Stage):

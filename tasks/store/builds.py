@@ -16,6 +16,7 @@ MANIFEST = "manifest.json"
 INDEXES = "indexes"
 ORDER = "order.parquet"
 INTERNAL = "internal"
+HASHED = f"{INTERNAL}/hashed.parquet"  # the plan of `hash`, where groups decide it
 INDEX_FILE = f"{INTERNAL}/index.json"  # the definition of the index that was dumped
 
 
@@ -48,6 +49,10 @@ class Build:
     @property
     def number(self) -> int:
         return int(self.manifest["build"])
+
+    @property
+    def match(self) -> str:
+        return str(self.facts("placement").get("match", "all"))
 
     def setting(self, name: str) -> Any:
         return self.manifest["settings"][name]

@@ -3,6 +3,7 @@
 import http.client
 import json
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.workspace import made_up_documents
@@ -80,6 +81,21 @@ class Engine:
     def shards(self, index):
         """Each id's shard, by the engine's own account: `_shard` reads `[index][3]`."""
         return {i: int(hit["_shard"].split("[")[2][:-1]) for i, hit in self.by_id(index).items()}
+
+    def slow_log(self):
+        """A function that returns what the search slow log has gained since this call."""
+        [node] = self("GET", "/_nodes/settings")["nodes"].values()
+        [path] = Path(node["settings"]["path"]["logs"]).glob("*_index_search_slowlog.log")
+        start = path.stat().st_size
+        return lambda: path.read_bytes()[start:]
+
+    def search_each(self, index, searches):
+        """`searches` are of a routing or None, and a body. They are sent one at a time."""
+        lines = [
+            x for routing, body in searches for x in ({"routing": routing} if routing else {}, body)
+        ]
+        body = "".join(json.dumps(line) + "\n" for line in lines).encode()
+        return self("POST", f"/{index}/_msearch?max_concurrent_searches=1", body)["responses"]
 
     def holders(self, alias):
         return list(self("GET", f"/_alias/{alias}"))

@@ -17,7 +17,7 @@ def tenants(request, shop, engine):
     engine("PUT", "/products", {"settings": settings, "mappings": mappings})
     rows = [(row.pop("id"), TENANTS[at % 5], row) for at, row in enumerate(made_up_documents())]
     engine.put_all("products", rows)
-    shop.plan()
+    shop.plan("--set", "placement.routing_groups=false")
     return {doc_id: tenant for doc_id, tenant, _ in rows}
 
 

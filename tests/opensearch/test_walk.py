@@ -1,4 +1,4 @@
-"""The shell commands of docs/export.md, exactly as they stand there."""
+"""The shell commands of docs/export.md and docs/order.md, exactly as they stand there."""
 
 import os
 import re
@@ -13,19 +13,39 @@ from tests.workspace import made_up_log
 
 pytestmark = pytest.mark.opensearch
 
-PAGE = Path(__file__).parents[2] / "docs" / "export.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_page_from_a_hot_shard_to_the_next_night(work, engine):
-    dump, plan, look, move, load, by_hand = re.findall(r"```sh\n(.*?)```", PAGE.read_text(), re.S)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+def commands_of(page):
+    return re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.S)
 
-    def shell(commands):
+
+@pytest.fixture
+def shell(work, engine):
+    def run(commands):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         environment = os.environ | {"URL": engine.url, "PATH": path, "no_proxy": "127.0.0.1"}
         done = subprocess.run(["sh", "-ec", commands], env=environment, capture_output=True)
         assert done.returncode == 0, done.stderr.decode()
         return " ".join(done.stdout.decode().split())
 
+    return run
+
+
+def test_the_page_on_order(work, engine, shell):
+    load, compare, switch = commands_of("order.md")
+    engine.open_shop(crowded=None)
+    engine("PUT", "/products/_alias/shop")
+    work.write_log(made_up_log(rows=30), "queries.csv")
+    shell(load)
+    assert "totals are equal" in shell(compare)
+    engine("PUT", "/shop/_doc/late", {"text": "bal"})
+    assert "1 copied" in shell(switch)
+    assert engine.holders("shop") == ["products-2"]
+
+
+def test_the_page_from_a_hot_shard_to_the_next_night(work, engine, shell):
+    dump, plan, look, move, load, by_hand = commands_of("export.md")
     engine.open_shop()
     engine("PUT", "/products/_alias/shop")
     work.write_log(made_up_log(), "queries.csv")

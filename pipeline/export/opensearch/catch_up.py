@@ -4,6 +4,7 @@ The first pass compares every document. Later ones ask only for writes past the 
 sequence numbers, and list the ids only if the counts differ, so the last pass is short.
 """
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,12 +12,14 @@ from dataclasses import dataclass, replace
 from tarazu.pipeline.cluster.definition import FINAL_PIPELINE, Json
 from tarazu.pipeline.cluster.index import Index, routing_of, source_digest
 from tarazu.pipeline.export.opensearch.contents import address, bulk_item, new_routing, ranked
+from tarazu.pipeline.export.opensearch.groups import routed_groups
 from tarazu.pipeline.export.opensearch.load import send
 from tarazu.pipeline.export.opensearch.stamp import Stamp
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.inputs.exact_json import dumps
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.placement.own_routing import MOVED_SUFFIX, is_own
 
 _PAUSE_SECONDS = 1
 
@@ -37,6 +40,10 @@ class CatchUp:
         rows = new_routing(plan, new.layout).to_pydict()
         self._routings = dict(zip(rows["doc_id"], rows["routing"], strict=True))
         self._ranks = dict(zip(rows["doc_id"], rows.get("rank", ()), strict=False))
+        groups = routed_groups(plan, new.layout)
+        self._groups = (
+            {} if groups is None else {r["group"]: r["routing"] for r in groups.to_pylist()}
+        )
         stamp = Stamp.of(self._new)
         assert stamp, "only a loaded index catches up"
         if self._new.definition.aliases or not (stamp.copying or stamp.writes == new.writes()):
@@ -114,8 +121,11 @@ class CatchUp:
         return bulk_item("index", action | {"pipeline": "_none"}, source)
 
     def _routing(self, hit: Json) -> str | None:
-        """The user's own; else the plan's; else none, as for any document that it has not seen."""
+        """Its group's, the user's own, the plan's, or none: the first that there is."""
         doc_id, routing = hit["_id"], routing_of(hit)
+        if self._groups and self._plan.reroute:  # a group that is new keeps its value
+            default = routing if is_own(doc_id, routing) else self._routings.get(doc_id)
+            return self._groups.get(re.sub(MOVED_SUFFIX, "", routing), default)
         if self._plan.keeps(doc_id, routing):
             return routing
         return None if self._plan.only_orders else self._routings.get(doc_id)

@@ -16,9 +16,11 @@ from tarazu.pipeline.cluster.definition import (
     without_rank,
 )
 from tarazu.pipeline.cluster.layout import Layout
+from tarazu.pipeline.export.opensearch.groups import routed_groups, routing_by_document
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.inputs.exact_json import dumps, loads
 from tarazu.pipeline.placement.routing import default_routing_shards
+from tarazu.pipeline.storage.tables import with_columns
 
 STAMP = "tarazu"  # our key in the mappings' `_meta`
 _MAX_ID_BYTES = 512
@@ -42,7 +44,9 @@ _SORT = {"sort.field": RANK_FIELD, "sort.order": "asc", "sort.missing": "_last"}
 
 
 def new_layout(plan: ExportPlan, engine: str) -> Layout:
-    if engine == "elasticsearch":  # its formula changed in 9.4, and at this value the two agree
+    # Elasticsearch's formula changed in 9.4, and at this value the two agree. But a dumped index's
+    # own layout is what lets its groups keep their values.
+    if engine == "elasticsearch" and not (plan.groups is not None and plan.routing_shards):
         return Layout(plan.shards, plan.shards)
     return Layout(plan.shards, plan.routing_shards or default_routing_shards(plan.shards))
 
@@ -50,7 +54,11 @@ def new_layout(plan: ExportPlan, engine: str) -> Layout:
 def new_routing(plan: ExportPlan, layout: Layout) -> pa.Table:
     """`doc_id, shard, routing` in a new index, and `rank` if it is ordered."""
     if not plan.only_orders:
-        return plan.with_ranks(layout.routed(plan.placed))
+        routed = layout.routed(plan.placed)
+        if (groups := routed_groups(plan, layout)) is not None:
+            routing = pc.coalesce(routing_by_document(plan, groups), routed["routing"])
+            routed = with_columns(routed, routing=routing)
+        return plan.with_ranks(routed)
     ids, routing = plan.placed["doc_id"], plan.kept_routing
     hashed = pc.coalesce(routing, pa.array(map(engine_id, ids.to_pylist()), pa.string()))
     shards = layout.shards_of(hashed.to_pylist())

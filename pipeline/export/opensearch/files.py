@@ -14,6 +14,7 @@ from tarazu.pipeline.export.opensearch.contents import (
     new_routing,
     require_fit,
 )
+from tarazu.pipeline.export.opensearch.groups import application_changes, routed_groups
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import some
@@ -28,7 +29,7 @@ NO_MAPPINGS = (
 
 
 def export_folder(to: Path) -> Folder:
-    return Folder(to, "opensearch", ("routing.parquet", "index.json", "bulk"))
+    return Folder(to, "opensearch", ("routing.parquet", "groups.parquet", "index.json", "bulk"))
 
 
 def write_files(plan: ExportPlan, to: Path, engine: str) -> list[str]:
@@ -57,14 +58,16 @@ def write_files(plan: ExportPlan, to: Path, engine: str) -> list[str]:
     if not plan.reroute:
         require_own_routing_kept(plan.routing_changes(routed))
     with export_folder(to).writing() as out:
-        write_routing(out, routed, body)
+        write_routing(out, routed, routed_groups(plan, layout), body)
         if whole:
             (out / "bulk").mkdir()
             for number, run in enumerate(in_batches(bulk_items(plan, routed, body["mappings"]))):
                 (out / "bulk" / f"part-{number:06}.ndjson").write_bytes(b"".join(run))
-    return cautions
+    return cautions + application_changes(plan, layout)
 
 
-def write_routing(out: Path, routed: pa.Table, body: Json) -> None:
+def write_routing(out: Path, routed: pa.Table, groups: pa.Table | None, body: Json) -> None:
+    if groups is not None:
+        write_table(groups, out / "groups.parquet")
     write_table(routed, out / "routing.parquet")
     write_json(out / "index.json", body)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tarazu.pipeline.cluster.batches import OnProgress, throttled
 from tarazu.pipeline.cluster.index import Index
@@ -114,6 +115,15 @@ def _require_movable(index: Index, plan: ExportPlan) -> None:
             f"Build {plan.build} started from nothing, so it has no moves. Plan from a dump of "
             f"{index.name}, or load a new index by leaving out --moves."
         )
+    if plan.groups is not None and (
+        plan.grouped_by == "column" or _moves_a_group(plan, plan.moves)
+    ):
+        raise InputError(
+            f"Build {plan.build} moves whole groups, each under a routing value of your own, and "
+            "their searches would miss documents meanwhile. Leave out --moves and add --reroute, "
+            "to load a new index. If nothing passes those values, plan again with "
+            "--set placement.routing_groups=false."
+        )
     if definition.shards != plan.shards:
         raise InputError(
             f"{index.name} has {counted(definition.shards, 'shard')} and the plan has "
@@ -128,6 +138,11 @@ def _require_movable(index: Index, plan: ExportPlan) -> None:
             f"The final pipeline of {index.name}, {definition.final_pipeline}, would run again on "
             "each document that moves. Load a new index by leaving out --moves."
         )
+
+
+def _moves_a_group(plan: ExportPlan, moves: pa.Table) -> bool:
+    members = plan.assignment.filter(plan.assignment["group"].is_valid())["doc_id"]
+    return bool(pc.any(pc.is_in(moves["doc_id"], members.combine_chunks())).as_py())
 
 
 def _require_start(survey: Survey, index: Index, plan: ExportPlan) -> None:

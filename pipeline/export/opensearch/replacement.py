@@ -47,6 +47,11 @@ def _index_to_follow(cluster: Connection, plan: ExportPlan, aliased: Index | Non
         raise InputError(
             f"--catch-up is for a build from a dump, and build {plan.build} is from files."
         )
+    if plan.grouped_by == "column":
+        raise InputError(
+            "--catch-up knows a document's group by its routing, and this build's groups are from "
+            "placement.group_column. Pause the writers from the dump on, and leave it out."
+        )
     dumped = dumped_index(cluster, plan)
     if dumped and aliased and dumped.name != aliased.name:
         raise InputError(

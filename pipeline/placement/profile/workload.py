@@ -67,7 +67,7 @@ def _learn(problem: Problem) -> Workload:
     bags, df = spill_bags(corpus, seen.vocabulary, problem.scratch / "bags", executor)
     documents = SpilledDocuments(bags, sizes_of(corpus))
 
-    offsets, terms, demand = forecast(seen)
+    offsets, terms, demand = forecast(seen) if problem.match == "all" else _terms_alone(seen)
     step = -(-len(corpus) // _SAMPLE)
     sample = documents.select(np.arange(0, len(corpus), step)).load(np.zeros(0))
     index, order = index_queries(offsets, terms, df)
@@ -95,6 +95,12 @@ def forecast(seen: DistinctQueries) -> tuple[Array, Array, Array]:
         np.append(np.arange(terms), seen.terms[select_rows(seen.offsets, longer)[1]]),
         np.append(alone, seen.counts[longer]),
     )
+
+
+def _terms_alone(seen: DistinctQueries) -> tuple[Array, Array, Array]:
+    """An OR query reads each of its terms' postings, so it is balanced when they all are."""
+    offsets, terms, of_queries = seen.conjunctions("any")
+    return offsets, terms, (of_queries.T @ seen.counts).astype(float)
 
 
 def _affordable(sample: DocumentBatch, index: QueryIndex, demand: Array, documents: int) -> Array:

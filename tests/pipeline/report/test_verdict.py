@@ -28,7 +28,7 @@ def test_against_hashing(plan, words, worthwhile):
 def cluster_verdict(cluster, plan, moved=0):
     what_if = [row(0.3, plan="1% of moves", moves=10), row(0.02, 0.1, plan="2% of moves", moves=20)]
     facts = {"moved": moved, "shards": 8, "start_shards": 8}
-    verdict = against_cluster(cluster, plan, what_if, facts, SETTINGS)
+    verdict = against_cluster(cluster | {"busiest": 3}, plan, what_if, facts, SETTINGS)
     return " ".join([verdict.headline, *verdict.details])
 
 

@@ -20,9 +20,8 @@ def test_the_noise_covers_the_true_gain_and_little_more(true_gain):
     work, counts = random.uniform(1, 5, (300, 4)), random.integers(1, 5, 300)
 
     def run(scale):
-        return Run(
-            np.ones((300, 4), int), scale * work * (1 + random.exponential(0.2, (6, 300, 4)))
-        )
+        hits = np.ones((300, 4), int)
+        return Run(hits, hits, scale * work * (1 + random.exponential(0.2, (6, 300, 4))))
 
     summary = summarize({"hash": run(1), "other": run(1 - true_gain)}, counts, "hash")
     gain = summary["other"]["gain"]["mean"]

@@ -1,0 +1,70 @@
+"""Packs of raw words, and packs of terms made from them, for an analyzer that lives elsewhere."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tarazu.pipeline.analysis.scanner import expand
+from tarazu.pipeline.compute.arrays import Array, offsets_of
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
+from tarazu.pipeline.storage.tables import numbers, parts_of, read_table, with_columns
+
+TERM_LISTS = pa.list_(pa.string())
+
+
+def split_words(texts: pa.Array) -> pa.ListArray:
+    """What lies between spaces, as it is written, as indices into a dictionary."""
+    pieces = pc.ascii_split_whitespace(texts)
+    filled = pc.not_equal(pieces.values, "")
+    offsets = offsets_of(np.asarray(filled))[pieces.offsets.to_numpy()].astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, pieces.values.filter(filled).dictionary_encode())
+
+
+def replace_words(offsets: Array, words: Array, terms: pa.ListArray) -> pa.ListArray:
+    """Texts of word numbers, with `terms[word]` in each word's place."""
+    bounds = offsets_of(pc.list_value_length(terms).to_numpy())
+    starts, at = expand(offsets.astype(np.int64), words, bounds)
+    spelled = terms.flatten().dictionary_encode()
+    values = pa.DictionaryArray.from_arrays(spelled.indices.take(at), spelled.dictionary)
+    return pa.ListArray.from_arrays(starts.astype(np.int32), values)
+
+
+def write_terms(
+    words: Corpus, terms_of: Callable[[pa.Array], pa.ListArray], out: Path, executor: Executor
+) -> None:
+    """Write the corpus of `words` as terms. `terms_of` runs here, once, on all distinct words."""
+    packs = parts_of(words.folder / PACKS)
+    dictionaries = list(executor.map(_dictionary, packs))
+    distinct = pa.chunked_array(dictionaries).dictionary_encode()
+    terms = terms_of(distinct.chunks[-1].dictionary if distinct.num_chunks else dictionaries[0])
+    numbered = pa.chunked_array([chunk.indices for chunk in distinct.chunks], pa.int32())
+    starts = offsets_of(np.array(list(map(len, dictionaries))))
+    jobs = [
+        (
+            pack,
+            terms.take(numbered[starts[at] : starts[at + 1]].combine_chunks()),
+            out / PACKS / pack.name,
+        )
+        for at, pack in enumerate(packs)
+    ]
+    (out / PACKS).mkdir()
+    lengths = list(executor.map(_write_terms, jobs))
+    first_rows = offsets_of(np.array(list(map(len, lengths))))
+    rows = first_rows[numbers(words.table, "pack")] + numbers(words.table, "row")
+    Corpus(out, with_columns(words.table, length=np.concatenate(lengths)[rows])).write_rows(out)
+
+
+def _dictionary(pack: Path) -> pa.Array:
+    return Pack.read(pack).dictionary
+
+
+def _write_terms(job: tuple[Path, pa.ListArray, Path]) -> Array:
+    source, terms, target = job
+    pack = Pack.read(source)
+    replaced = replace_words(pack.offsets, pack.ids, terms)
+    write_pack(target, read_table(source, ["digest"])["digest"], replaced)
+    return np.diff(replaced.offsets.to_numpy())

@@ -1,0 +1,158 @@
+"""A build's plans when groups must stay whole: groups first, and then the documents in none."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.corpus.bags import document_frequencies, read_bags
+from tarazu.pipeline.corpus.matching import Queries, index_queries
+from tarazu.pipeline.corpus.packs import Block
+from tarazu.pipeline.logs.distinct import DistinctQueries
+from tarazu.pipeline.placement.group_balance import balance
+from tarazu.pipeline.placement.groups import REQUEST_COST, Groups, is_routed
+from tarazu.pipeline.placement.own_routing import group_routing, is_own
+from tarazu.pipeline.placement.plan import BUDGETS, CURRENT, FRESH, budget_of
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
+from tarazu.pipeline.placement.profile.costs import survey
+from tarazu.pipeline.placement.routing import route
+from tarazu.pipeline.placement.start import Start
+from tarazu.pipeline.placement.strategies import REBALANCERS, STRATEGIES
+
+_MOVER = "profile"
+_WEIGHTS = np.array([1, 0.2, 0.02])  # of the load; of its matching alone; of the count of documents
+_PINNED = -2
+
+
+@dataclass(frozen=True)
+class GroupPlanner:
+    problem: Problem
+    groups: Groups
+    routing: pa.ChunkedArray  # each document's in the dump, or null
+
+    def plans(self, start: Start | None) -> dict[str, Array]:
+        """As `plan.make_plans`. Groups go by their load under any strategy but `hash`."""
+        problem, settings = self.problem, self.problem.settings.placement
+        before = start.shards_of(problem.corpus.ids) if start else problem.unplaced()
+        # Even a fresh plan starts from where the groups are, since each move changes a routing.
+        homes = np.where(
+            (self.groups.of_document >= 0) & (before < problem.shards), before, UNPLACED
+        )
+        plans = {
+            name: self._plan(name, homes, math.inf)
+            for name in sorted({_MOVER, settings.strategy} - {"hash"})
+        }
+        plans["hash"] = self._hashed()
+        if start is None:
+            return plans
+        if start.strategy is None:
+            plans[CURRENT] = before
+        plans[FRESH] = plans[_MOVER]
+        if start.shards != problem.shards:
+            return plans
+        placed = int((before != UNPLACED).sum())
+        for name, share in BUDGETS.items():
+            plans[name] = self._plan(_MOVER, before, budget_of(share, placed))
+        if (
+            not settings.fresh
+            and settings.strategy != "hash"
+            and start.strategy in (None, settings.strategy)
+        ):
+            share = settings.max_moves if settings.strategy == _MOVER else 0
+            plans[settings.strategy] = self._plan(
+                settings.strategy, before, budget_of(share, placed)
+            )
+        return plans
+
+    def table(self, plan: Array) -> pa.Table:
+        """`group, shard, documents, load, routing`, with the load as a share, heaviest first."""
+        shards, names = self.groups.commonest(plan), self.groups.names.to_pylist()
+
+        def lands(shard: int, routing: str) -> bool:
+            return bool(
+                route([routing], self.problem.shards, self.problem.routing_shards)[0] == shard
+            )
+
+        groups, base = self._amounts
+        columns = {
+            "group": self.groups.names,
+            "shard": shards.astype(np.int32),
+            "documents": groups[:, 2].astype(np.int64),
+            "load": groups[:, 0] / max(groups[:, 0].sum() + base[:, 0].sum(), 1),
+            "routing": [
+                group_routing(name, present, partial(lands, shard))
+                for name, present, shard in zip(names, self._present_routing, shards, strict=True)
+            ],
+        }
+        return pa.table(columns).sort_by([("load", "descending")])
+
+    def _plan(self, strategy: str, start: Array, budget: float) -> Array:
+        problem, groups = self.problem, self.groups
+        amounts, loose = self._amounts
+        scale = np.sqrt(_WEIGHTS) * problem.shards / np.maximum(amounts.sum(0) + loose.sum(0), 1)
+        base = np.column_stack([problem.totals(start, column) for column in loose.T])
+        shards = balance(
+            amounts * scale, amounts[:, 2], groups.commonest(start), base * scale, budget
+        )
+        plan = start.astype(np.int32)
+        plan[groups.members] = shards[groups.of_document[groups.members]]
+        if len(groups.members) == len(plan):
+            return plan
+        left = budget - ((start != UNPLACED) & (start != plan)).sum()
+        # A strategy's model of single documents knows nothing of routed searches.
+        if strategy not in REBALANCERS or not 0 < left < math.inf or is_routed(problem.training):
+            return STRATEGIES[strategy](problem, plan)
+        movable = np.where(groups.of_document >= 0, _PINNED, start)
+        return REBALANCERS[strategy](problem, plan, movable, int(left))(int(left))
+
+    def _hashed(self) -> Array:
+        plan = STRATEGIES["hash"](self.problem, self.problem.unplaced())
+        shards = route(self._present_routing, self.problem.shards, self.problem.routing_shards)
+        plan[self.groups.members] = shards[self.groups.of_document[self.groups.members]]
+        return plan
+
+    @cached_property
+    def _present_routing(self) -> list[str]:
+        """For each group: the user's own value that most of its documents have, or its name."""
+        ids, routing = self.problem.corpus.ids.to_pylist(), self.routing.to_pylist()
+        own = pa.array(
+            [r if is_own(i, r) else None for i, r in zip(ids, routing, strict=True)], pa.string()
+        ).dictionary_encode()
+        at = self.groups.commonest(own.indices.fill_null(-1).to_numpy())
+        return list(
+            pc.coalesce(
+                own.dictionary.take(pa.array(at, mask=at < 0)), self.groups.names
+            ).to_pylist()
+        )
+
+    @cached_property
+    def _amounts(self) -> tuple[Array, Array]:
+        """Load, matching and documents: of each group, and of each document that is in none."""
+        work, groups = _work_by_document(self.problem, self.groups), self.groups
+        by_document = np.column_stack([work, work, np.ones(len(work))])
+        amounts = np.column_stack([groups.totals(column) for column in by_document.T])
+        amounts[:, 0] += REQUEST_COST * groups.requests(self.problem.training)[0]
+        return amounts, by_document * (groups.of_document < 0)[:, None]
+
+
+def _work_by_document(problem: Problem, groups: Groups) -> Array:
+    """How often the training days' searches match or read each document."""
+    corpus, log = groups.marked(problem.corpus, problem.training)
+    seen = DistinctQueries.of(log)
+    parts = seen.conjunctions(problem.match)
+    df = document_frequencies(corpus.blocks, seen.vocabulary, problem.executor)
+    index, order = index_queries(parts.offsets, parts.terms, df)
+    demand = (parts.of_queries.T @ seen.counts)[order].astype(float)
+    job = partial(_block_work, Queries(seen.vocabulary, index), demand)
+    work = np.zeros(len(corpus))
+    for block, found in zip(corpus.blocks, problem.executor.map(job, corpus.blocks), strict=True):
+        work[block.documents] = found
+    return work
+
+
+def _block_work(queries: Queries, demand: Array, block: Block) -> Array:
+    return survey(read_bags(block, queries.vocabulary), queries.index, demand)[1][:, 0]

@@ -1,0 +1,102 @@
+"""Groups of documents that share a shard, such as a tenant's, and the searches routed to them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.logs.distinct import GROUP_MARK
+from tarazu.pipeline.placement.own_routing import MOVED_SUFFIX, is_own
+from tarazu.pipeline.placement.problem import UNPLACED
+from tarazu.pipeline.storage.tables import numbers, with_columns
+
+# Asking a shard at all costs about as much as reading this many postings: 0.1 ms against 20 ns.
+REQUEST_COST = 5000
+
+
+@dataclass(frozen=True)
+class Groups:
+    names: pa.Array  # sorted
+    of_document: Array  # -1 for a document in none
+
+    @classmethod
+    def named(cls, column: pa.ChunkedArray) -> "Groups | None":
+        names = column.unique().drop_null().sort()
+        return (
+            cls(names, pc.index_in(column, names).fill_null(-1).to_numpy()) if len(names) else None
+        )
+
+    @classmethod
+    def by_routing(cls, ids: pa.ChunkedArray, routing: pa.ChunkedArray) -> "Groups | None":
+        """A document whose id happens to be a group's routing value is in that group."""
+        if routing.null_count == len(routing):
+            return None
+        own = pa.array(map(is_own, ids.to_pylist(), routing.to_pylist()), pa.bool_())
+        shared = pc.is_in(routing, routing.filter(own).unique())
+        return cls.named(pc.if_else(shared, _unmoved(routing), None))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def members(self) -> Array:
+        """The documents that are in a group."""
+        return np.flatnonzero(self.of_document >= 0)
+
+    @property
+    def column(self) -> pa.Array:
+        return self.names.take(pa.array(self.of_document, mask=self.of_document < 0))
+
+    def totals(self, by_document: Array) -> Array:
+        return np.bincount(self.of_document[self.members], by_document[self.members], len(self))
+
+    def commonest(self, values: Array) -> Array:
+        """For each group, the commonest of its documents' `values`; -1 only if all have it."""
+        cells = self.of_document[self.members], values[self.members] + 1
+        votes = np.where(cells[1] > 0, len(values) + 1, 1)
+        return np.ravel(csr_array((votes, cells)).argmax(axis=1) - 1)
+
+    def asked(self, log: pa.Table) -> Array:
+        """For each row of the log: its group's number, -1 for none, or `len(self)` if unknown."""
+        if "group" not in log.column_names:
+            return np.full(len(log), -1)
+        number = pc.index_in(_unmoved(log["group"]), self.names).fill_null(len(self))
+        return np.where(log["group"].is_valid(), number, -1)
+
+    def requests(self, log: pa.Table) -> tuple[Array, int]:
+        """How many requests go to each group, and how many to every shard."""
+        counts = np.bincount(self.asked(log) + 1, numbers(log, "count"), len(self) + 2)
+        return counts[1:-1], int(counts[0])
+
+    def requests_by_shard(self, log: pa.Table, plan: Array, shards: int) -> Array:
+        """A group that lies on several shards is asked on each."""
+        routed, unrouted = self.requests(log)
+        placed = self.members[plan[self.members] != UNPLACED]
+        cells = np.unique(self.of_document[placed].astype(np.int64) * shards + plan[placed])
+        by_shard = np.bincount(cells % shards, routed[cells // shards], shards) + unrouted
+        return by_shard.astype(np.int64)
+
+    def marked(self, corpus: Corpus, log: pa.Table) -> tuple[Corpus, pa.Table]:
+        """Both with one more term for a group, so that a routed query matches within it alone."""
+        spaced = partial(pc.binary_join_element_wise, null_handling="skip")
+        words = spaced(pc.binary_join(log["terms"], " "), _marks(self.asked(log)), " ")
+        table = with_columns(corpus.table, mark=_marks(self.of_document))
+        return replace(corpus, table=table), with_columns(log, terms=pc.split_pattern(words, " "))
+
+
+def is_routed(log: pa.Table) -> bool:
+    return "group" in log.column_names
+
+
+def _marks(groups: Array) -> pa.Array:
+    digits = pa.array(groups, mask=groups < 0).cast(pa.string())
+    return pc.binary_join_element_wise(GROUP_MARK, digits, "")
+
+
+def _unmoved(routing: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(routing, MOVED_SUFFIX, "")

@@ -1,0 +1,72 @@
+"""What a build took the engine to do, and where it knows that to be inexact."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tarazu.pipeline.messages.plurals import some
+
+Facts = Mapping[str, Any]
+
+_MANY_UNKNOWN = 0.1
+
+
+def model_notes(facts: Mapping[str, Facts]) -> list[str]:
+    """`facts` are by stage."""
+    log, placement, evaluation = facts["clean-log"], facts["placement"], facts["evaluation"]
+    notes = [*_requests(log, placement, evaluation), *_groups(placement, evaluation)]
+    if fields := facts["documents"].get("text_fields"):
+        notes.append(f"The dump's text is that of the fields: {', '.join(fields)}.")
+    return notes + (list(_analyzer(facts["analyzer"])) if "analyzer" in facts else [])
+
+
+def _requests(log: Facts, placement: Facts, evaluation: Facts) -> Iterator[str]:
+    if "match" in log or placement.get("match") == "any":
+        yield f"A document matches when it has {placement['match']} of a query's terms."
+    if (shares := evaluation.get("approximated")) is not None:
+        reasons = ", ".join(f"{reason} ({share:.1%})" for reason, share in shares.items())
+        yield f"The model only approximates {sum(shares.values()):.1%} of the requests" + (
+            f": {reasons}." if reasons else "."
+        )
+    if "fastest_ms" in log:
+        yield (
+            "Warning: a slow log with a threshold shows only slow queries, not the whole load. The "
+            f"fastest here took {log['fastest_ms']:.3g} ms. A threshold of 0ms logs them all."
+        )
+    if "indexes" in log:
+        yield (
+            f"Warning: the log has searches of several indexes ({some(log['indexes'])}). To count "
+            "those of one, set log.index."
+        )
+
+
+def _groups(placement: Facts, evaluation: Facts) -> Iterator[str]:
+    unknown = evaluation.get("unknown_groups")
+    if "groups" not in placement:
+        if unknown is not None:
+            yield (
+                "Warning: the log routes queries to groups, but the documents have none, so every "
+                "query was sent to every shard. Set placement.group_column."
+            )
+        return
+    yield "Each group stays whole on one shard. `tarazu show groups` lists their routing values."
+    if unknown is None:
+        yield (
+            "Warning: no query names a group, so each was sent to every shard. If yours are "
+            "routed, set log.group_field for a slow log, or log.group_column."
+        )
+    elif unknown > _MANY_UNKNOWN:
+        yield f"Warning: {unknown:.0%} of the log's rows name a group that no document has."
+
+
+def _analyzer(facts: Facts) -> Iterator[str]:
+    for_queries = (
+        f", and {facts['queries']} for queries" if facts["queries"] != facts["documents"] else ""
+    )
+    yield f"Terms are from the engine's analyzer {facts['documents']}{for_queries}."
+    for name in facts["inexact"]:
+        yield (
+            f"Warning: the analyzer {name} cannot be modelled word by word, as with shingles or "
+            "synonyms, so matches are approximate."
+        )
+    if facts["other_fields"]:
+        yield f"Warning: {some(facts['other_fields'])} have another analyzer in the engine."

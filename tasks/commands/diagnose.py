@@ -1,0 +1,86 @@
+"""`tarazu diagnose`."""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import pyarrow as pa
+
+from tarazu.pipeline.cluster.connection import Connection
+from tarazu.pipeline.cluster.definition import Json
+from tarazu.pipeline.compute.local import LocalExecutor
+from tarazu.pipeline.diagnose.diagnosis import diagnose
+from tarazu.pipeline.inputs.sources import find_sources
+from tarazu.pipeline.logs.read import read_log
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.terminal import printable, text_table
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.tasks.options import settings_from
+
+_LISTED = 10
+_MOST_SECONDS = 3600
+
+
+def execute(args: argparse.Namespace) -> None:
+    if args.seconds is not None and not 0 < args.seconds <= _MOST_SECONDS:
+        raise InputError(
+            f"--seconds must be above 0 and at most {_MOST_SECONDS}, not {args.seconds}."
+        )
+    settings = settings_from(args)
+    with Connection(args.url, aws_region=args.aws_region) as cluster:
+        log = (args.log, _searches(args.log, settings)) if args.log else None
+        result = diagnose(
+            cluster, args.index_name or "*", args.seconds, log, settings.log.group_field
+        )
+    print(json.dumps(result, indent=1) if args.json else "\n\n".join(_in_words(result)))
+
+
+def _searches(pattern: str, settings: Settings) -> pa.Table:
+    with (
+        tempfile.TemporaryDirectory(prefix="tarazu-") as cache,
+        closing(LocalExecutor(1)) as executor,
+    ):
+        return read_log(find_sources(pattern), settings.log, Cache(Path(cache)), executor)[0]
+
+
+def _in_words(result: Json) -> Iterator[str]:
+    yield _table(result["nodes"], {"node": "node"}, {})
+    names = {"index": "index", "shard": "shard", "node": "node"}
+    yield _table(result["shards"], names, {"queries": "searches", "documents": "documents"})
+    for key, heading in (("tenants", "tenant"), ("queries", "query")):
+        if result[key]:
+            yield _table(result[key], {"name": heading}, {"requests": "requests"})
+    period = (
+        f"in {result['seconds']:g} s"
+        if result["seconds"]
+        else "since each copy started. One that moved lately looks cool: --seconds measures now"
+    )
+    notes = [f"Shares are of {result['query_seconds']:,.1f} s of query time, {period}."]
+    if result["unanswered_copies"]:
+        notes.append(
+            f"Shard copies that are unassigned or did not answer: {result['unanswered_copies']}."
+        )
+    if result["queries"]:
+        notes.append("A slow log with a threshold shows only slow queries.")
+    yield "\n".join(notes)
+    lines = [f"Cause: {result['cause']}.", result["why"], result["cure"]]
+    lines += [f"  {command}" for command in result["commands"]]
+    yield "\n".join(map(printable, filter(None, lines)))
+
+
+def _table(rows: list[Json], names: dict[str, str], counts: dict[str, str]) -> str:
+    """`names` and `counts` give each key's heading."""
+    cells = [
+        [
+            *(printable(str(row[key])[:60]) for key in names),
+            f"{row['share']:.1%}",
+            *(f"{row[key]:,}" for key in counts),
+        ]
+        for row in rows[:_LISTED]
+    ]
+    table = text_table([[*names.values(), "share", *counts.values()], *cells], left=len(names))
+    return table if len(rows) <= _LISTED else f"{table}\nand {len(rows) - _LISTED:,} more"
