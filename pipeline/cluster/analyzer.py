@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tarazu.pipeline.cluster.connection import Connection, RefusedError
-from tarazu.pipeline.cluster.definition import Definition, Json
+from tarazu.pipeline.cluster.definition import Definition
 from tarazu.pipeline.cluster.text_fields import TextField, analyzers_of
 from tarazu.pipeline.compute.arrays import offsets_of
 from tarazu.pipeline.corpus.words import TERM_LISTS, replace_words, split_words
@@ -90,12 +90,8 @@ class EngineAnalyzer:
         return terms
 
 
-def analysis_settings(index: Definition) -> Json:
-    return {key: value for key, value in index.settings.items() if key.startswith("analysis.")}
-
-
 def cache_key(index: Definition, analyzer: str) -> str:
-    return digest_of([analyzer, analysis_settings(index)])
+    return digest_of([analyzer, index.analysis])
 
 
 def main_analyzers(index: Definition, fields: Sequence[TextField]) -> tuple[str, str]:

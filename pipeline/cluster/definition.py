@@ -100,6 +100,10 @@ class Definition:
         return any(field.get("type") in _VECTORS for field in self.fields.values())
 
     @property
+    def analysis(self) -> Json:
+        return {key: value for key, value in self.settings.items() if key.startswith("analysis.")}
+
+    @property
     def sort_fields(self) -> list[str]:
         fields = self.settings.get("sort.field") or []
         return [fields] if isinstance(fields, str) else list(fields)

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-from tarazu.pipeline.cluster.analyzer import analysis_settings
 from tarazu.pipeline.cluster.connection import Connection
 from tarazu.pipeline.cluster.definition import UNNAMED, Definition
 from tarazu.pipeline.cluster.index import Index
@@ -23,7 +22,7 @@ class Analyzer(Stage):
 
     def inputs(self) -> dict[str, str]:
         fields = [vars(field) for field in text_fields(self.index)]
-        return {"the index's analysis": digest_of([analysis_settings(self.index), fields])}
+        return {"the index's analysis": digest_of([self.index.analysis, fields])}
 
     def connect(self) -> Connection:
         settings = self.settings.analysis
