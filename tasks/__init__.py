@@ -4,6 +4,7 @@ This file and `__main__.py` are also installed as a top-level `tasks`, an older 
 """
 
 import sys
+from importlib import import_module
 from typing import Any
 
 import tarazu
@@ -19,3 +20,5 @@ def __getattr__(name: str) -> Any:
 
 if __name__ == "tasks" and "luigi" in sys.modules:  # as under `luigi --module tasks Nightly`
     __getattr__("Nightly")
+    if any(word in ("tasks", "--module=tasks") for word in sys.argv):
+        import_module("tarazu.tasks.luigi_settings").set_return_codes()

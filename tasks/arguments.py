@@ -35,6 +35,8 @@ FLAGS = {
     "order": ("order.enabled", None),
     "max_moves": ("placement.max_moves", "SHARE"),
     "fresh": ("placement.fresh", None),
+    "date": ("build.date", "DATE"),
+    "metrics": ("build.metrics", "FILE"),
 }
 _CREDENTIALS = (
     "Credentials come from TARAZU_ENGINE_USER and TARAZU_ENGINE_PASSWORD, or from "
@@ -79,6 +81,7 @@ def _run(parser: Parser) -> None:
     _settings(parser, *FLAGS)
     parser.add_argument("--force", action="store_true", help="Rerun STAGE, or all, though fresh.")
     parser.add_argument("--no-publish", action="store_true", help="Leave `current` as it is.")
+    parser.add_argument("--json", action="store_true", help="Print the result as one JSON object.")
 
 
 def _status(parser: Parser) -> None:
@@ -92,6 +95,13 @@ def _show(parser: Parser) -> None:
     parser.add_argument("--latest", action="store_true", help="Read stages' newest outputs.")
     parser.add_argument("--rows", type=int, metavar="N", help="Default: 20, or all with --csv.")
     parser.add_argument("--csv", action="store_true", help="Write the rows as CSV.")
+
+
+def _explain(parser: Parser) -> None:
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("doc_id", nargs="?", metavar="DOC_ID", help="A document's id.")
+    subject.add_argument("--query", metavar="TEXT", help="A query, in place of a document.")
+    _settings(parser, "out")
 
 
 def _builds(parser: Parser) -> None:
@@ -269,7 +279,8 @@ COMMANDS = {
     "run": (_run, "Run the nightly build, or one stage and whatever stale stage it needs."),
     "status": (_status, "Say which stages are fresh, and why the others are not."),
     "show": (_show, "List a build's tables, or print one."),
-    "builds": (_builds, "List the builds of a folder."),
+    "explain": (_explain, "Say where a document is and what it costs, or what a query matches."),
+    "builds": (_builds, "List the builds of a folder, and their trend."),
     "rollback": (_rollback, "Make an earlier build current, and the next one's parent."),
     "sweep": (_sweep, "Run the paper's experiments on your data."),
     "analyze": (_analyze, "Print the terms of each line of standard input."),

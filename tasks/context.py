@@ -1,9 +1,12 @@
 """The settings, input files and parent build of one run, fixed when it starts."""
 
 import os
+import time
 import uuid
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.compute.local import LocalExecutor
@@ -11,9 +14,13 @@ from tarazu.pipeline.compute.spark import SparkExecutor
 from tarazu.pipeline.inputs.sources import Source, find_sources
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.settings.section import spell
+from tarazu.tasks.config_files import PATH_SETTINGS
 from tarazu.tasks.store.builds import Build, DamagedBuildError
 from tarazu.tasks.store.folder import Store
 from tarazu.tasks.store.outputs import Output
+
+SECRET_SETTINGS = ("build.scheduler", "build.spark_master")
 
 
 class RunContext:
@@ -24,6 +31,7 @@ class RunContext:
         self.store = Store(settings.build.out)
         self.forced = set(forced)
         self.id = uuid.uuid4().hex
+        self.started = time.monotonic()
         self.outputs: dict[str, Output] = {}
         self.repeats_current = False
         self._sources: dict[str, list[Source]] = {}
@@ -31,13 +39,33 @@ class RunContext:
 
     @cached_property
     def current(self) -> Build | None:
-        """The build that was current when the run began."""
+        """The build to start from: the current one, or for a backfill the night before it."""
         try:
-            return self.store.current()
+            date = self.settings.build.date
+            return self.store.nights.before(date) if self.is_backfill else self.store.current()
         except DamagedBuildError:
             if self.settings.placement.fresh:
                 return None
             raise
+
+    @cached_property
+    def is_backfill(self) -> bool:
+        """Whether the run is dated before the build that was current when it began."""
+        try:
+            latest = self.store.current() if self.settings.build.date else None
+        except DamagedBuildError:
+            return False
+        return latest is not None and self.settings.build.date < latest.date
+
+    def published(self) -> Build | None:
+        """The build that stands now in the place that this run publishes to."""
+        date = self.settings.build.date
+        return self.store.nights.get(date) if self.is_backfill else self.store.current()
+
+    @property
+    def published_path(self) -> Path:
+        date = self.settings.build.date
+        return self.store.nights.path(date) if date else self.store.current_path
 
     @property
     def parent(self) -> int | None:
@@ -46,12 +74,28 @@ class RunContext:
             return None
         return self.current.manifest.get("parent") if self.repeats_current else self.current.number
 
+    def changed_settings(self) -> dict[str, str]:
+        """Those that are not at their defaults, without the URLs that may hold a password."""
+        changed = {}
+        for name, declared, value in self.settings.declared():
+            if value != declared.default and name not in SECRET_SETTINGS:
+                is_path = declared.metadata["file"] or name in PATH_SETTINGS
+                changed[name] = (
+                    str(Path(value).expanduser().absolute()) if is_path else spell(value)
+                )
+        return changed
+
     def sources(self, option: str) -> list[Source]:
         """The files of `--docs` or `--log`."""
         if option not in self._sources:
             if not (pattern := getattr(self.settings.build, option)):
                 raise InputError(f"Give --{option}, or set `{option}` under [build] in luigi.cfg.")
-            self._sources[option] = find_sources(pattern)
+            # Several Luigi tasks' outputs come one a line. They may all have the same name.
+            patterns = pattern.split("\n")
+            found = [source for each in patterns for source in find_sources(each)]
+            self._sources[option] = (
+                found if len(patterns) == 1 else [replace(s, name=str(s.path)) for s in found]
+            )
         return self._sources[option]
 
     @cached_property

@@ -38,7 +38,11 @@ class IncrementalStage(Stage):
         build = self.context.current
         if build is None:
             return None
-        name = self.copy_name if self.repeats(build) else self.starts_from
+        name = (
+            self.copy_name
+            if self.repeats(build) and not self.context.is_backfill
+            else self.starts_from
+        )
         try:
             return build.checked(name) if build.has(name) else None
         except DamagedBuildError:

@@ -48,20 +48,25 @@ class Progress:
 
 
 class ProgressExecutor:
-    """An executor that reports each finished job."""
+    """An executor that reports each finished job. Only the stage's end is 100%."""
 
-    def __init__(self, executor: Executor, stage: str, report: Callable[[int, str], None]) -> None:
+    def __init__(
+        self, executor: Executor, stage: str, passes: int, report: Callable[[int, str], None]
+    ) -> None:
         self._executor, self._stage, self._report = executor, stage, report
+        self._passes, self._begun = passes, 0
 
     @property
     def workers(self) -> int:
         return self._executor.workers
 
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+        before, self._begun = self._begun, self._begun + 1
         with Progress(self._stage, "block", len(jobs), _SECONDS_BETWEEN_LINES) as progress:
             for done, result in enumerate(self._executor.map(function, jobs), 1):
                 progress.update(done, len(jobs))
-                self._report(100 * done // len(jobs), f"{done} of {len(jobs)} blocks")
+                percent = min(99, int(100 * (before + done / len(jobs)) / self._passes))
+                self._report(percent, f"pass {before + 1}: {done} of {len(jobs)} blocks")
                 yield result
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.section import Section, spell
 from tarazu.tasks.arguments import FLAGS
-from tarazu.tasks.nightly import RETURN_CODES
+from tarazu.tasks.luigi_settings import RETURN_CODES
 
 _CONFIG = """\
 # Tarazu's settings. Each is shown at its default: remove the `#` to change one.
@@ -21,6 +21,10 @@ _CONFIG = """\
 # The luigid to report to, unless --local-scheduler is given.
 # default_scheduler_url = http://localhost:8082/
 
+# For luigid itself. By default it forgets a failed task ten minutes after the run.
+[scheduler]
+remove_delay = 259200
+
 # Without these, Luigi exits 0 when a task fails.
 [retcode]
 """
@@ -29,8 +33,10 @@ _PAGE = """\
 
 Give a setting in `luigi.cfg`, or as `--set section.key=value`. A flag overrides both.
 
-- The file is the one named by `--config`, else by `LUIGI_CONFIG_PATH`, else `./luigi.cfg`. A
-  relative path in it starts at the file's folder. Lists take commas.
+- The file is the one named by `--config`, else by `LUIGI_CONFIG_PATH`, else `./luigi.cfg` or
+  `./luigi.toml`. A relative path in it starts at the file's folder. Lists take commas.
+- As in Luigi, a `.cfg` file may use `${VARIABLE}`, and `%(key)s` for a key of the same section or
+  of `[DEFAULT]`. A lone `%` stays, and so does the name of a file that exists.
 - Shards, strategy and language that nothing gives are those of the folder's current build.
 - Settings marked † are not among the inputs of any stage, so changing one reruns nothing.
 

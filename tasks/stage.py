@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar
+from urllib.parse import quote, urlencode
 
 import luigi
 
@@ -26,10 +27,12 @@ REJECTED = "rejected.parquet"
 
 
 class _ContextParameter(luigi.Parameter):  # type: ignore[misc]
-    """Luigi sees the output folder and the run, so that no two runs' tasks are confused."""
+    """Luigi sees the run, so that no two runs' tasks are confused, and what rerun.py needs."""
 
     def serialize(self, context: RunContext) -> str:
-        return f"{context.store.root} {context.id[:8]}"
+        return urlencode(
+            context.changed_settings() | {"run": context.id[:8]}, safe="/", quote_via=quote
+        )
 
     def _warn_on_wrong_param_type(self, name: str, value: object) -> None:
         pass
@@ -43,6 +46,10 @@ class Stage(luigi.Task):  # type: ignore[misc]
 
     context: RunContext = _ContextParameter()
 
+    # Users' own tasks may be called Report or Documents too. luigid names this module for a rerun.
+    _visible_in_registry = False
+    task_module = "tarazu.tasks.rerun"
+
     name: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when the same inputs would give another result
     needs: ClassVar[Sequence[type["Stage"]]] = ()
@@ -51,6 +58,7 @@ class Stage(luigi.Task):  # type: ignore[misc]
     publishes: ClassVar[Sequence[str]] = ()  # files and folders that go into the build
     # Files and folders whose bytes may differ while later stages' results stay the same.
     incidental: ClassVar[tuple[str, ...]] = (REJECTED,)
+    passes: ClassVar[int] = 1  # how often it usually maps over blocks, to tell its progress
     # Set where the files' layout follows from the cache, and so says nothing of their content.
     layout_varies: ClassVar[bool] = False
 
@@ -82,7 +90,9 @@ class Stage(luigi.Task):  # type: ignore[misc]
 
     @cached_property
     def executor(self) -> Executor:
-        return ProgressExecutor(self.context.executor, self.label, self.report_progress)
+        return ProgressExecutor(
+            self.context.executor, self.label, self.passes, self.report_progress
+        )
 
     @cached_property
     def scratch(self) -> Path:

@@ -44,21 +44,25 @@ def summary(context: RunContext, where: Path, dated: bool = True) -> str:
             rows.append([row["plan"], f"{row['moves']:,}", *figures])
         blocks.append(text_table(rows))
     blocks.append(textwrap.fill(printable(Report(context).result().facts["verdict"]), 96))
-    days = CleanLog(context).result().facts
+    return "\n\n".join([*blocks, "\n".join([*notes(context, dated), f"Output: {where}"])])
+
+
+def notes(context: RunContext, dated: bool = True) -> list[str]:
+    placement, days = Placement(context).result(), CleanLog(context).result().facts
+    facts = {stage.label: stage.result().facts for stage in graph(Report(context))}
     lines = [
-        _placed(placement, Placement(context).result().rows_out),
-        *_cautions(context, placement),
+        _placed(placement.facts, placement.rows_out),
+        *_cautions(context, placement.facts),
         *_order(context),
-        *map(printable, model_notes({s.label: s.result().facts for s in graph(Report(context))})),
-    ]
-    lines += [
+        *map(printable, model_notes(facts)),
         *_hosts_down(context),
         _dropped(context),
         *_doubts(context),
         *_many_duplicates(context),
+        _held_out(days),
+        _advance(context, days) if dated else "",
     ]
-    lines += [_held_out(days), _advance(context, days) if dated else ""]
-    return "\n\n".join([*blocks, "\n".join(filter(None, [*lines, f"Output: {where}"]))])
+    return list(filter(None, lines))
 
 
 def _placed(facts: Mapping[str, Any], documents: int) -> str:
@@ -83,6 +87,13 @@ def _cautions(context: RunContext, facts: Mapping[str, Any]) -> list[str]:
         cautions.append("No document is on shard 0 of your cluster. Shards are numbered from 0.")
     if facts["strategy"] != "profile" and context.settings.placement.max_moves:
         cautions.append("--max-moves had no effect: only `profile` moves documents.")
+    if withheld := facts.get("moves_within_noise"):
+        cautions.append(
+            f"The gain of {counted(withheld, 'move')} is within the noise, so none was made. To "
+            "make them anyway, add --set profile.above_noise=false."
+        )
+    if context.is_backfill:
+        cautions.append("This is a backfill, so `current` stays as it is.")
     if facts["start"] == "parent" and facts["start_strategy"] != facts["strategy"]:
         cautions.append(f"Planned afresh, since the last build was by {facts['start_strategy']}.")
     if facts["strategy"] == "profile" and not facts["within_limits"]:
@@ -161,7 +172,7 @@ def _held_out(days: Mapping[str, Any]) -> str:
 
 def _advance(context: RunContext, days: Mapping[str, Any]) -> str:
     day = days["held_out_day"]
-    if not day or context.settings.log.held_out_day:
+    if not day or context.settings.log.held_out_day or context.settings.build.date:
         return ""
     age = (datetime.datetime.now(datetime.UTC).date() - datetime.date.fromisoformat(day)).days
     before = context.current.facts(CleanLog.name).get("held_out_day") if context.current else None

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import xxhash
-from pyarrow import feather
 
 from tarazu.pipeline.documents.items import HtmlPage
 from tarazu.pipeline.html.page import extract_page
@@ -54,7 +53,8 @@ class PageCache:
                 new = extract_page(page.body, content_type=page.content_type)
                 found.append({"url": new.canonical_url or "", "title": new.title, "text": new.text})
         columns = [*digests.T, *([fields[name] for fields in found] for name in _FIELDS)]
-        feather.write_feather(pa.table(columns, schema=_SCHEMA), target, "uncompressed")
+        with pa.ipc.new_file(str(target), _SCHEMA) as file:
+            file.write_table(pa.table(columns, schema=_SCHEMA))
         return found
 
 
@@ -64,4 +64,4 @@ def _digest(page: HtmlPage) -> tuple[int, int]:
 
 
 def _mapped(path: Path) -> pa.Table:
-    return feather.read_table(path, memory_map=True)
+    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()

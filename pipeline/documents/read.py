@@ -37,6 +37,9 @@ class ReadDocuments:
     catalog: pa.Table
     places: pa.Table  # part, place; row for row beside the catalog
     rejected: pa.Table
+    rejected_ids: (
+        pa.Table
+    )  # id, source, row, reason: of those that were read far enough to have one
     index_file: Source | None  # an index's settings, if they lay beside its dump
     encodings: dict[str, int]  # how many files were guessed to be in each, UTF-8 apart
 
@@ -78,8 +81,9 @@ def read_documents(
     listed = catalog.drop_columns(["source", "row", "engine_index", *_PLACES])
     index_file = index_files[0] if index_files else None
     encodings = dict(Counter(encoding for _, encoding in found.values() if encoding))
+    named = drops.select(["id", "source", "row", "reason"]).drop_null()
     places = catalog.select(_PLACES)
-    return ReadDocuments(listed, places, all_rejected(dropped), index_file, encodings)
+    return ReadDocuments(listed, places, all_rejected(dropped), named, index_file, encodings)
 
 
 def _readme_files(catalog: pa.Table, formats: dict[str, str]) -> Array:

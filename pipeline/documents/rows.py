@@ -14,7 +14,7 @@ from tarazu.pipeline.inputs.cells import whole_number
 from tarazu.pipeline.inputs.rejected import DROPS
 from tarazu.pipeline.storage.tables import numbers, with_columns
 
-SOURCE_DROPS = DROPS.append(pa.field("source", pa.string()))
+SOURCE_DROPS = DROPS.append(pa.field("source", pa.string())).append(pa.field("id", pa.string()))
 DIGEST = pa.binary(16)
 
 _MAX_SHARD = 1023
@@ -38,9 +38,11 @@ def usable(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
     good, drops = np.ones(len(rows), bool), [SOURCE_DROPS.empty_table()]
     for reason, faulty in faults.items():
         if (faulty := faulty & good).any():
-            bad = rows.select(["row", "source"]).filter(faulty)
+            bad = rows.select(["row", "source", "id", "url"]).filter(faulty)
             fault = [pa.repeat(reason, len(bad)), pa.repeat(True, len(bad))]
-            drops.append(pa.table([bad["row"], *fault, bad["source"]], schema=SOURCE_DROPS))
+            ids = pc.coalesce(_null_if_blank(bad["id"]), _null_if_blank(bad["url"]))
+            ids = pc.utf8_slice_codeunits(ids, 0, _MAX_ID)
+            drops.append(pa.table([bad["row"], *fault, bad["source"], ids], schema=SOURCE_DROPS))
             good &= ~faulty
     return rows if good.all() else rows.filter(good), pa.concat_tables(drops)
 

@@ -4,7 +4,9 @@ import io
 import itertools
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -34,7 +36,9 @@ def read_excel(file: InputFile, columns: Columns) -> Records:
 def _sheets(file: InputFile) -> Iterator[Iterator[list[str]]]:
     content = io.BytesIO(file.stream().read())
     if file.start.startswith(b"PK"):
-        _refuse_too_large(zipfile.ZipFile(content), file)
+        # zipfile has many errors for a damaged archive. calamine is about to name the damage.
+        with suppress(ValueError, EOFError, RuntimeError, zlib.error):
+            _refuse_too_large(zipfile.ZipFile(content), file)
         content.seek(0)
     workbook = CalamineWorkbook.from_filelike(content)
     for name in workbook.sheet_names:

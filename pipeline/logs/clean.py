@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from tarazu.pipeline.analysis.analyzer import analyzer_for
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.inputs.rejected import all_rejected, commonest_reason, rejected
+from tarazu.pipeline.inputs.times import local_micros
 from tarazu.pipeline.logs.automated import automated_rows
 from tarazu.pipeline.logs.days import UNUSED, Days, cut_days
 from tarazu.pipeline.logs.engine_requests import PUBLISHED
@@ -21,14 +22,27 @@ _BATCH = 50_000
 _ENOUGH_TO_REPEAT = 100
 
 
-def clean_log(searches: pa.Table, settings: LogSettings) -> tuple[pa.Table, pa.Table, Days]:
+def clean_log(
+    searches: pa.Table, settings: LogSettings, before: str = ""
+) -> tuple[pa.Table, pa.Table, Days]:
     """The kept rows, with no trace of their clients; the rejected rows; and the days.
 
-    Days are cut first, so that nothing on the held-out day decides what is learned.
+    Days are cut first, so that nothing on the held-out day decides what is learned. If the log has
+    times, only those `before` a date are used.
     """
-    log = searches.sort_by("time")
+    log, dropped = searches.sort_by("time"), []
+    if before and not log["time"].null_count:
+        late = local_micros(log["time"], settings.timezone) >= np.datetime64(before, "us").astype(
+            int
+        )
+        if late.all():
+            raise InputError(
+                f"The log has no row before {before}. Give a later date, or older logs."
+            )
+        dropped.append(rejected(log.filter(late), "unused: on or after the night's date"))
+        log = log.filter(~late)
     days = cut_days(log["time"], settings)
-    dropped = [rejected(log.filter(days.of_row == day), why) for day, why in UNUSED.items()]
+    dropped += [rejected(log.filter(days.of_row == day), why) for day, why in UNUSED.items()]
     log = with_columns(log, day=days.of_row, held_out=days.of_row == days.training)
     log = log.filter(days.of_row >= 0)
     human = np.ones(len(log), bool)

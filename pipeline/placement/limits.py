@@ -31,14 +31,22 @@ def breach(held: Array, low: Array, high: Array) -> float:
     return float((outside / np.maximum(high, 1)).sum())
 
 
+def breach_of(problem: Problem, plan: Array) -> float:
+    held = _held(problem, plan)
+    return breach(held, *limits(held.sum(axis=1), problem.shards, problem.settings.profile))
+
+
 def spread(problem: Problem, plan: Array) -> dict[str, Any]:
     """The furthest that any shard is from the mean, and whether all are within the limits."""
-    held = np.array([problem.totals(plan, amounts) for amounts in sizes_of(problem.corpus).T])
+    held = _held(problem, plan)
     mean = held.mean(axis=1, keepdims=True)
     furthest = (np.abs(held - mean) / np.maximum(mean, 1e-9)).max(axis=1)
-    low, high = limits(held.sum(axis=1), problem.shards, problem.settings.profile)
     return {
         "count_spread": float(furthest[0]),
         "size_spread": float(furthest[1:].max()),
-        "within_limits": breach(held, low, high) < 1e-9,
+        "within_limits": breach_of(problem, plan) < 1e-9,
     }
+
+
+def _held(problem: Problem, plan: Array) -> Array:
+    return np.array([problem.totals(plan, amounts) for amounts in sizes_of(problem.corpus).T])

@@ -7,7 +7,8 @@ from tarazu.pipeline.placement.strategies import REBALANCERS, STRATEGIES
 
 CURRENT = "current"
 FRESH = "fresh plan"
-BUDGETS = {"no moves": 0.0, "1% of moves": 0.01, "2% of moves": 0.02, "5% of moves": 0.05}
+NO_MOVES = "no moves"
+BUDGETS = {NO_MOVES: 0.0, "1% of moves": 0.01, "2% of moves": 0.02, "5% of moves": 0.05}
 WHAT_IF = (*BUDGETS, FRESH)
 
 

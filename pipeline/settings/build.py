@@ -1,5 +1,6 @@
 """The [build], [report] and [sweep] sections."""
 
+import datetime
 from dataclasses import dataclass
 
 from tarazu.pipeline.messages.errors import InputError
@@ -15,6 +16,8 @@ class BuildSettings(Section):
     docs: str = setting("", "The documents: a file, a folder or a glob.", operational=True)
     log: str = setting("", "The query log: a file, a folder or a glob.", operational=True)
     out: str = setting("", "The folder that holds the builds.", operational=True)
+    date: str = setting("", "The night's date, as 2024-03-20. It uses the log before that day.")
+    metrics: str = setting("", "Write Prometheus metrics to this file.", operational=True)
     workers: int | None = setting(
         None, "Processes to use. Empty: one a core.", at_least=1, at_most=1024, operational=True
     )
@@ -43,6 +46,15 @@ class BuildSettings(Section):
     scheduler: str = setting(
         "", "The URL of a luigid for `tarazu run` to report to. Empty: none.", operational=True
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            exact = not self.date or datetime.date.fromisoformat(self.date).isoformat() == self.date
+        except ValueError:
+            exact = False
+        if not exact:
+            raise InputError(f"The date must be written as 2024-03-20, not {self.date!r}.")
 
     @property
     def block_bytes(self) -> int:

@@ -99,6 +99,7 @@ class ProfileSettings(Section):
     min_gain: float = setting(
         0.1, "Skip a move that gains less than this share of a mean document's cost.", at_least=0
     )
+    above_noise: bool = setting(True, "Move documents only if their gain stands above the noise.")
     passes: int = setting(
         4, "Passes that refine a corpus of one partition.", at_least=0, at_most=100
     )

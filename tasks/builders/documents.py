@@ -12,6 +12,7 @@ from tarazu.pipeline.settings.inputs import DocumentReading
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.tasks.stage import REJECTED
 from tarazu.tasks.stages.documents import Documents
+from tarazu.tasks.store.builds import REJECTED_IDS
 from tarazu.tasks.store.outputs import StageStats
 
 
@@ -32,6 +33,7 @@ def documents(stage: Documents, out: Path) -> StageStats:
     write_table(catalog, out / "documents.parquet", "none")
     write_table(read.places, out / PLACES)
     write_table(read.rejected, out / REJECTED)
+    write_table(read.rejected_ids, out / REJECTED_IDS)
     if read.index_file:
         (out / "index.json").write_text(read_text(read.index_file.path), encoding="utf-8")
     facts = {

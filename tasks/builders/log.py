@@ -17,7 +17,7 @@ def clean_log(stage: CleanLog, out: Path) -> StageStats:
     searches, unread, encodings = read_log(
         stage.context.sources("log"), settings, stage.cache(), stage.executor
     )
-    log, dropped, days = clean.clean_log(searches, settings)
+    log, dropped, days = clean.clean_log(searches, settings, stage.settings.build.date)
     log, requests = describe_requests(log)
     write_table(log, out / "clean_log.parquet")
     write_table(all_rejected([unread, dropped]), out / REJECTED)

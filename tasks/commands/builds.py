@@ -1,28 +1,48 @@
 """`tarazu builds`."""
 
 import argparse
+from typing import Any
 
+from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.terminal import text_table
 from tarazu.tasks.options import settings_from, store_of
+from tarazu.tasks.progress import say
 from tarazu.tasks.store.builds import Build, DamagedBuildError
+from tarazu.tasks.store.history import read_history
+
+_TREND = ("df_peak", "straggler", "seconds")
+_PRUNED = 30
 
 
 def execute(args: argparse.Namespace) -> None:
     store = store_of(settings_from(args))
     if not (paths := store.build_paths()):
         raise InputError(f"{store.root} holds no build. Make one with `tarazu run`.")
-    rows = [
-        ["build", "created", "strategy", "shards", "documents", "moved", "held out", "parent", ""]
-    ]
+    history = {row["build"]: row for row in read_history(store.history, paths.items()).to_pylist()}
+    rows = [["build", "created", "strategy", "shards", "documents", "moved", "held out", "parent"]]
+    rows[0] += [*_TREND, ""]
     for number, path in paths.items():
         notes = ["current"] if number == store.current_number() else []
+        notes += ["backfill"] if store.is_backfill(number) else []
         notes += [purpose for purpose, pinned in store.pins().items() if pinned == number]
         try:
-            rows.append([*_describe(Build.open(path)), ", ".join(notes)])
-        except DamagedBuildError:
-            rows.append([str(number), *[""] * 7, ", ".join([*notes, "damaged"])])
+            rows.append([*_describe(Build.open(path)), *_trend(history[number]), ", ".join(notes)])
+        except (DamagedBuildError, KeyError):
+            rows.append([str(number), *[""] * 10, ", ".join([*notes, "damaged"])])
     print(text_table(rows, left=len(rows[0])))
+    if pruned := [row for number, row in history.items() if number not in paths][-_PRUNED:]:
+        rows = [["pruned", "created", "documents", "moved", *_TREND]]
+        for row in pruned:
+            counts = (f"{row[name]:,}" for name in ("documents", "moves"))
+            rows.append([str(row["build"]), row["created"].isoformat(), *counts, *_trend(row)])
+        print(f"\n{text_table(rows, left=len(rows[0]))}")
+    if store.failure.exists():
+        say(f"The last failure, at {read_text(store.failure).strip()}")
+
+
+def _trend(row: dict[str, Any]) -> list[str]:
+    return [f"{row['df_peak']:.2%}", f"{row['straggler']:.2%}", f"{row['seconds']:,.0f}"]
 
 
 def _describe(build: Build) -> list[str]:

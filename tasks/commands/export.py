@@ -6,7 +6,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tarazu.pipeline.corpus.packs import PACKS, ROWS, Corpus
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.export.targets import TARGETS
 from tarazu.pipeline.inputs.lines import read_text
@@ -15,8 +14,7 @@ from tarazu.pipeline.messages.plurals import counted, documents_on
 from tarazu.tasks.commands import export_cluster
 from tarazu.tasks.options import settings_from, store_of
 from tarazu.tasks.progress import say
-from tarazu.tasks.store.builds import INDEX_FILE, INTERNAL, ORDER, Build
-from tarazu.tasks.store.folder import Store
+from tarazu.tasks.store.builds import INDEX_FILE, ORDER, Build
 
 # Each flag, and the one without which it means nothing.
 _NEEDS = (
@@ -40,7 +38,7 @@ def execute(args: argparse.Namespace) -> None:
         return
     settings = settings_from(args)
     store = store_of(settings)
-    build = _chosen_build(store, args.build)
+    build = store.numbered(args.build)
     if to and to.resolve().is_relative_to(build.path.parent):
         raise InputError(f"{to} lies among the builds, which never change. Choose another --to.")
     plan = _plan_of(build, settings.cluster.index_file, args.reroute)
@@ -68,17 +66,8 @@ def _check_flags(args: argparse.Namespace) -> None:
         raise InputError("Give --to for files, or --url and --index for a cluster.")
 
 
-def _chosen_build(store: Store, number: int | None) -> Build:
-    if number is None:
-        return store.require_current()
-    if number not in (paths := store.build_paths()):
-        raise InputError(f"{store.root} has no build {number}. `tarazu builds` lists them.")
-    return Build.open(paths[number])
-
-
 def _plan_of(build: Build, index_file: str, reroute: bool) -> ExportPlan:
     facts, read = build.facts("placement"), build.facts("documents")
-    build.checked(f"{INTERNAL}/{PACKS}")
     plan = ExportPlan(
         build=build.number,
         run=build.manifest["run"],
@@ -87,7 +76,7 @@ def _plan_of(build: Build, index_file: str, reroute: bool) -> ExportPlan:
         assignment=build.table("assignment"),
         moves=build.table("moves") if facts["start"] else None,
         documents=build.checked("documents.parquet"),
-        corpus=Corpus.open(build.checked(f"{INTERNAL}/{ROWS}").parent),
+        corpus=build.corpus(),
         dumped=read["dump"],
         saved_index=_saved_index(build, index_file) if read["dump"] else None,
         strategy=facts["strategy"],

@@ -7,11 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pyarrow.compute as pc
-
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.local import LocalExecutor
-from tarazu.pipeline.corpus.packs import PACKS, ROWS, Corpus
 from tarazu.pipeline.logs.distinct import DistinctQueries
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 from tarazu.pipeline.messages.terminal import text_table
@@ -22,7 +19,7 @@ from tarazu.pipeline.search.timings import summarize
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.storage.tables import numbers, read_table
 from tarazu.tasks.progress import say
-from tarazu.tasks.store.builds import HASHED, INTERNAL, ORDER, Build
+from tarazu.tasks.store.builds import HASHED, ORDER, Build
 
 BASELINE = "hash"
 _ORDERED = "ordered"
@@ -90,10 +87,7 @@ def _replayed(
             "This build's queries go to one group each, and a local replay asks every shard. "
             "Time them on the cluster, with --url and a --template that has {{group}}."
         )
-    for name in (ROWS, PACKS):
-        build.checked(f"{INTERNAL}/{name}")
-    read, ids = Corpus.open(build.path / INTERNAL), build.table("assignment")["doc_id"]
-    corpus = Corpus(read.folder, read.table.take(pc.index_in(ids, read.ids)))
+    corpus = build.corpus()
     documents, log = build.checked("documents.parquet"), build.table("queries")
     queries = DistinctQueries.of(log.filter(log["held_out"]))
     say(f"Indexing {len(corpus):,} documents, for each of: {', '.join(plans)}.")

@@ -14,10 +14,15 @@ def execute(args: argparse.Namespace) -> None:
     with store.lock():
         paths, current = store.build_paths(), store.current_number()
         earlier = [number for number in paths if current is None or number < current]
+        earlier = [number for number in earlier if not store.is_backfill(number)]
         number = max(earlier, default=None) if args.build is None else args.build
         if number not in paths:
             wanted = "earlier build" if number is None else f"build {number}"
             raise InputError(f"There is no {wanted}. The builds are: {', '.join(map(str, paths))}.")
+        if store.is_backfill(number):
+            raise InputError(
+                f"Build {number} is a backfill, which is never current. Choose another."
+            )
         try:
             damaged = Build.open(paths[number]).damaged_file()
         except DamagedBuildError:

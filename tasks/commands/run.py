@@ -2,42 +2,73 @@
 
 import argparse
 import difflib
+import json
+from pathlib import Path
+from typing import Any
 
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.tasks.config_files import config_path
 from tarazu.tasks.context import RunContext
+from tarazu.tasks.luigi_settings import luigi_reading, mail_failure
+from tarazu.tasks.metrics import writing_metrics
 from tarazu.tasks.options import build_settings, given_settings
-from tarazu.tasks.runner import run_goal
+from tarazu.tasks.runner import reason_of, run_goal
 from tarazu.tasks.stage import graph
+from tarazu.tasks.stages.placement import Evaluation, Placement
 from tarazu.tasks.stages.publish import Candidate, Publish
 from tarazu.tasks.stages.report import Report
-from tarazu.tasks.summary import summary
+from tarazu.tasks.store.builds import Build
+from tarazu.tasks.store.history import headline
+from tarazu.tasks.summary import notes, summary
 
 _IMPLIED = {"indexes": {"index.enabled": "true"}, "order": {"order.enabled": "true"}}
 
 
 def execute(args: argparse.Namespace) -> None:
     given = given_settings(args) | _IMPLIED.get(args.stage, {})
-    context = RunContext(build_settings(given), [args.stage or "all"] if args.force else [])
-    if args.stage in (None, "publish"):
-        build(context, publish=not args.no_publish)
-    else:
-        _one_stage(context, args.stage)
+    with luigi_reading(config_path(args.config)), writing_metrics(given):
+        try:
+            context = RunContext(build_settings(given), [args.stage or "all"] if args.force else [])
+            if args.stage in (None, "publish"):
+                build(context, publish=not args.no_publish, as_json=args.json)
+            else:
+                path = _one_stage(context, args.stage)
+                print(json.dumps({"build": None, "path": str(path)}) if args.json else path)
+        except Exception as error:
+            mail_failure("tarazu run", reason_of(error))
+            raise
 
 
-def build(context: RunContext, publish: bool = True, dated: bool = True) -> None:
+def build(
+    context: RunContext, publish: bool = True, dated: bool = True, as_json: bool = False
+) -> None:
     run_goal(Publish(context) if publish else Candidate(context))
-    if publish:
-        print(summary(context, context.store.current_path, dated))
+    if as_json:
+        print(json.dumps(_result(context, context.published() if publish else None), indent=1))
+    elif publish:
+        print(summary(context, context.published_path, dated))
     else:
         print(summary(context, Report(context).result().path, dated))
         print("Not published. `tarazu show --latest` reads this run's tables.")
 
 
-def _one_stage(context: RunContext, name: str) -> None:
+def _result(context: RunContext, published: Build | None) -> dict[str, Any]:
+    report, placement = Report(context).result(), Placement(context).result()
+    evaluation = Evaluation(context).result().table("evaluation")
+    return {
+        "build": published and published.number,
+        "path": str((published or report).path),
+        "verdict": report.facts["verdict"],
+        **headline(placement.facts, placement.rows_out, evaluation),
+        "notes": notes(context),
+    }
+
+
+def _one_stage(context: RunContext, name: str) -> Path:
     stages = {stage.label: stage for stage in graph(Candidate(context))[:-1]}
     if name not in stages:
         close = difflib.get_close_matches(name, stages, n=1)
         hint = f"Did you mean {close[0]}?" if close else f"The stages are: {', '.join(stages)}."
         raise InputError(f"This build has no stage {name!r}. {hint}")
     run_goal(stages[name])
-    print(stages[name].result().path)
+    return stages[name].result().path

@@ -36,6 +36,7 @@ class Signatures(Stage):
 
 class Dedupe(IncrementalStage):
     name = "dedupe"
+    passes = 2
     needs = (Documents, DocumentTerms, UrlKeys, Signatures)
     uses = ("dedupe",)
     publishes = ("duplicates.parquet",)

@@ -16,6 +16,7 @@ from tarazu.pipeline.inputs.sources import Source
 from tarazu.tasks.stage import REJECTED, Stage, source_digests
 from tarazu.tasks.stages.crawl import crawl_stages
 from tarazu.tasks.stages.log import CleanLog
+from tarazu.tasks.store.builds import REJECTED_IDS
 
 
 class Documents(Stage):
@@ -23,7 +24,9 @@ class Documents(Stage):
     version = 4
     uses = ("documents", "placement.group_column", "cluster.index_file")
     libraries = ("chardet", "resiliparse")
-    incidental = (REJECTED, "texts.parquet", "places.parquet")  # the catalog has their digests
+    publishes = (REJECTED_IDS,)
+    # The catalog has the texts' digests.
+    incidental = (REJECTED, REJECTED_IDS, "texts.parquet", "places.parquet")
 
     def requires(self) -> list[Stage]:
         log = [CleanLog(self.context)] if self._follows_log else []

@@ -16,6 +16,7 @@ from tarazu.tasks.store.builds import INDEXES, ORDER
 
 class IndexSplit(Stage):
     name = "index-split"
+    passes = 2
     needs = (DocumentTerms, Dedupe, KeptDocuments, Placement)
     uses = ("index",)
     libraries = ("ada-url",)

@@ -7,7 +7,7 @@ class CleanLog(Stage):
     name = "clean-log"
     version = 3
     libraries = ("chardet",)
-    uses = ("log",)
+    uses = ("log", "build.date")
 
     def inputs(self) -> dict[str, str]:
         return source_digests(self.context.sources("log"))

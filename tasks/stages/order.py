@@ -12,6 +12,7 @@ class Order(IncrementalStage):
     """One order of the whole corpus, so that a document keeps its rank on any shard."""
 
     name = "order"
+    passes = 4
     needs = (NormalizeLog, DocumentTerms, Dedupe)
     uses = ("order", "placement.fresh")
     publishes = (ORDER,)

@@ -18,6 +18,8 @@ PLACEMENT_NEEDS = (NormalizeLog, DocumentTerms, Dedupe, DocumentWeights)
 
 class Placement(IncrementalStage):
     name = "placement"
+    version = 2
+    passes = 8
     needs = (*PLACEMENT_NEEDS, Documents)
     uses = ("placement", "profile", "cluster", "weighted.zero_rule")
     publishes = ("assignment.parquet", "moves.parquet", "groups.parquet", INDEX_FILE, HASHED)
@@ -45,6 +47,7 @@ class Placement(IncrementalStage):
 
 class Evaluation(Stage):
     name = "evaluation"
+    passes = 2
     needs = (NormalizeLog, DocumentTerms, Dedupe, Placement)
     uses = ("evaluation", "log.timezone")
     publishes = tuple(

@@ -2,6 +2,7 @@
 
 import datetime
 import shutil
+import time
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted
 from tarazu.pipeline.storage.digests import digest_of, folder_digests
 from tarazu.pipeline.storage.files import link, remove, write_json
+from tarazu.tasks.context import SECRET_SETTINGS
 from tarazu.tasks.incremental import IncrementalStage
 from tarazu.tasks.stage import Stage, graph
 from tarazu.tasks.stages.analysis import DocumentTerms
@@ -59,10 +61,11 @@ class Publish(Candidate):
 
     def why_unpublished(self) -> str | None:
         try:
-            build = self.context.store.current()
+            build, date = self.context.published(), self.settings.build.date
+            night = self.context.store.nights.get(date) if date else build
         except DamagedBuildError:
             return "the current build is damaged"
-        if build is None:
+        if build is None or night is None or night.number != build.number:
             return "never built"
         published = {name: record["key"] for name, record in build.manifest["stages"].items()}
         if published != {stage.label: stage.result().key for stage in self.stages()}:
@@ -99,7 +102,10 @@ class Publish(Candidate):
         # A cluster's documents say where they are, so their placement does not rest on the ids.
         if last and not (self.settings.placement.fresh or Documents(self.context).in_cluster()):
             now = self.upstream(KeptDocuments).path / "documents.parquet"
-            if most_ids_are_gone(last.table("assignment", ["doc_id"]), now):
+            texts_are_kept = (
+                last.path / "documents.parquet"
+            ).exists() or not self.context.is_backfill
+            if texts_are_kept and most_ids_are_gone(last.table("assignment", ["doc_id"]), now):
                 refuse_changed_ids(last.checked("documents.parquet"), now)
 
     def _gather(self, folder: Path) -> None:
@@ -121,13 +127,16 @@ class Publish(Candidate):
             for option in ("docs", "log")
             if settings[f"build.{option}"]
         }
-        del settings["build.scheduler"], settings["build.spark_master"]  # may hold a password
+        for name in SECRET_SETTINGS:
+            del settings[name]
         return {
             "format_version": FORMAT_VERSION,
             "tarazu_version": metadata.version("tarazu"),
             "build": number,
             "parent": self.context.parent,
             "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            "seconds": round(time.monotonic() - self.context.started, 3),
+            "backfill": self.context.is_backfill,
             "run": self.context.id,
             "recipe": self.recipe(),
             "inputs": inputs,

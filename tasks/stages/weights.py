@@ -26,6 +26,7 @@ class Bins(Stage):
 
 class DocumentWeights(Stage):
     name = "document-weights"
+    passes = 2
     needs = (Bins, DocumentTerms, Dedupe)
     uses = ("analysis", "weighted.min_length", "weighted.zero_rule")
     libraries = ("hazm",)

@@ -1,12 +1,15 @@
 """A published build: `builds/NUMBER/`, whole by itself and never changed."""
 
+import datetime
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from tarazu.pipeline.corpus.packs import PACKS, ROWS, Corpus
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.storage.digests import first_damaged
 from tarazu.pipeline.storage.tables import read_table
@@ -17,6 +20,7 @@ INDEXES = "indexes"
 ORDER = "order.parquet"
 INTERNAL = "internal"
 HASHED = f"{INTERNAL}/hashed.parquet"  # the plan of `hash`, where groups decide it
+REJECTED_IDS = f"{INTERNAL}/rejected_ids.parquet"
 INDEX_FILE = f"{INTERNAL}/index.json"  # the definition of the index that was dumped
 
 
@@ -51,6 +55,19 @@ class Build:
         return int(self.manifest["build"])
 
     @property
+    def date(self) -> str:
+        """The night's own; else the day after its held-out day; else the day that it was made."""
+        if dated := self.manifest["settings"].get("build.date"):
+            return str(dated)
+        if held_out := self.facts("clean-log").get("held_out_day"):
+            return str(datetime.date.fromisoformat(held_out) + datetime.timedelta(days=1))
+        return str(self.manifest["created"][:10])
+
+    @property
+    def is_backfill(self) -> bool:
+        return bool(self.manifest.get("backfill"))
+
+    @property
     def match(self) -> str:
         return str(self.facts("placement").get("match", "all"))
 
@@ -72,6 +89,13 @@ class Build:
 
     def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         return read_table(self.checked(f"{name}.parquet"), columns)
+
+    def corpus(self) -> Corpus:
+        """The terms of the documents in `assignment`, in its order."""
+        self.checked(f"{INTERNAL}/{PACKS}")
+        read = Corpus.open(self.checked(f"{INTERNAL}/{ROWS}").parent)
+        ids = self.table("assignment", ["doc_id"])["doc_id"]
+        return Corpus(read.folder, read.table.take(pc.index_in(ids, read.ids)))
 
     def damaged_file(self) -> str | None:
         return first_damaged(self.path, self.manifest["files"])

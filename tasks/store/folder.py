@@ -1,19 +1,33 @@
 """The layout of an output folder, and the steps that change which build is current."""
 
 import json
+import time
 import uuid
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from tarazu.pipeline.inputs.sources import STORE_MARKER
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.storage.files import flush, remove, replacing, write_json
 from tarazu.tasks.store.builds import Build, DamagedBuildError
+from tarazu.tasks.store.history import update_history
 from tarazu.tasks.store.lock import Lock
+from tarazu.tasks.store.nights import Nights
 from tarazu.tasks.store.outputs import StageOutputs
 from tarazu.tasks.store.versions import FORMAT_VERSION, refuse_newer
 
-_OURS = ("current", "builds", "stages", "cache", "scratch", "pins", "exports")
+_OURS = (
+    "current",
+    "builds",
+    "stages",
+    "cache",
+    "scratch",
+    "pins",
+    "exports",
+    "nights",
+    "history.parquet",
+)
 
 
 class Store:
@@ -21,6 +35,10 @@ class Store:
         self.root = Path(root).expanduser().absolute()
         self.current_path = self.root / "current"
         self.cache = self.root / "cache"
+        self.nights = Nights(self.root / "nights")
+        self.history = self.root / "history.parquet"
+        self.failure = self.root / "last-failure.txt"
+        self.receipts = self.root / "cache" / "luigi"
         self._builds = self.root / "builds"
         self._stages = self.root / "stages"
         self._scratch = self.root / "scratch"
@@ -85,6 +103,14 @@ class Store:
             return build
         raise InputError(f"{self.root} holds no build. Make one with `tarazu run`.")
 
+    def numbered(self, number: int | None) -> Build:
+        """The build with this number, or else the current one."""
+        if number is None:
+            return self.require_current()
+        if number not in (paths := self.build_paths()):
+            raise InputError(f"{self.root} has no build {number}. `tarazu builds` lists them.")
+        return Build.open(paths[number])
+
     def build_paths(self) -> dict[int, Path]:
         """Every build's folder by its number, oldest first."""
         numbered = (path for path in self._builds.glob("*") if path.name.isdecimal())
@@ -94,12 +120,29 @@ class Store:
         return max(self.build_paths(), default=0) + 1
 
     def publish(self, folder: Path, number: int) -> None:
-        """Make the finished `folder` a build, and the current one."""
+        """Make the finished `folder` a build, and the current one unless it is a backfill."""
         flush(folder, *folder.rglob("*"))
         self._builds.mkdir(exist_ok=True)
         target = folder.rename(self._builds / f"{number:06}")
         flush(self._builds)
-        self.make_current(target)
+        build = Build.open(target)
+        if not build.is_backfill:
+            self.make_current(target)
+        if build.setting("build.date"):
+            self.nights.keep(build)
+
+    def is_backfill(self, number: int) -> bool:
+        try:
+            return Build.open(self.build_paths()[number]).is_backfill
+        except DamagedBuildError:
+            return False
+
+    def note_failure(self, message: str) -> None:
+        """For the morning after, when luigid has forgotten it."""
+        if self._marker.exists():
+            with suppress(OSError), replacing(self.failure) as temporary:  # the disk may be full
+                now = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
+                temporary.write_text(f"{now}: {message}\n", "utf-8", "backslashreplace")
 
     def make_current(self, build: Path) -> None:
         if self.current_path.is_dir() and not self.current_path.is_symlink():
@@ -133,9 +176,14 @@ class Store:
             return
         if current:
             spared = {current.number, *self.pins().values()}
-            for number, path in list(self.build_paths().items())[:-keep]:
-                if number not in spared:
-                    self._discard(path)
+            paths = self.build_paths()
+            update_history(self.history, paths.items())
+            # Backfills are counted apart, so that they push out nothing to roll back to.
+            backfills = list(filter(self.is_backfill, paths))
+            others = [number for number in paths if number not in backfills]
+            for number in {*backfills[:-keep], *others[:-keep]} - spared:
+                self._discard(paths[number])
+            self.nights.prune(self.build_paths())
         stages = current.manifest["stages"] if current else {}
         for outputs in self.all_outputs():
             name = outputs.folder.name

@@ -1,0 +1,39 @@
+"""What the command on luigid's page runs: a task for each stage's name, which takes the lock."""
+
+from typing import Any
+from urllib.parse import parse_qsl
+
+import luigi
+
+from tarazu.pipeline.settings import Settings
+from tarazu.tasks.context import RunContext
+from tarazu.tasks.luigi_settings import set_return_codes
+from tarazu.tasks.runner import run_goal
+from tarazu.tasks.stage import Stage
+from tarazu.tasks.stages import publish, sweep
+
+
+class _Rerun(luigi.Task):  # type: ignore[misc]
+    stage: type[Stage]
+    context: str = luigi.Parameter()
+
+    def run(self) -> None:
+        given = {name: text for name, text in parse_qsl(self.context, True) if name != "run"}
+        run_goal(
+            self.stage(**self.param_kwargs | {"context": RunContext(Settings().updated(given))})
+        )
+
+    def complete(self) -> bool:
+        return False
+
+
+def _define(stage: type[Stage]) -> None:
+    parameters: dict[str, Any] = {name: p for name, p in stage.get_params() if name != "context"}
+    type(stage.__name__, (_Rerun,), parameters | {"stage": stage})
+    for kind in stage.__subclasses__():
+        _define(kind)
+
+
+__all__ = ["publish", "sweep"]  # between them, they import every stage
+_define(Stage)
+set_return_codes()

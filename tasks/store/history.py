@@ -1,0 +1,70 @@
+"""`history.parquet`: a row for each build there has been, pruned or not."""
+
+import datetime
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from tarazu.pipeline.storage.files import replacing
+from tarazu.pipeline.storage.tables import read_table, write_table
+from tarazu.tasks.store.builds import Build, DamagedBuildError
+
+_SCHEMA = pa.schema(
+    {
+        "build": pa.int64(),
+        "created": pa.timestamp("us", "UTC"),
+        "documents": pa.int64(),
+        "moves": pa.int64(),
+        "df_peak": pa.float64(),
+        "straggler": pa.float64(),
+        "seconds": pa.float64(),
+    }
+)
+_MEASURES = ("df_cv", "tf_cv", "df_peak", "straggler", "gain", "gain_noise")
+
+
+def headline(placement: dict[str, Any], documents: int, evaluation: pa.Table) -> dict[str, Any]:
+    """From the facts of `placement`, and the table `evaluation`."""
+    [row] = (row for row in evaluation.to_pylist() if row["strategy"] == placement["strategy"])
+    counts = {"documents": documents, "shards": placement["shards"], "moves": placement["moved"]}
+    return counts | {name: row[name] for name in _MEASURES}
+
+
+def headline_of(build: Build) -> dict[str, Any]:
+    stages = build.manifest["stages"]
+    seconds = build.manifest.get("seconds", sum(stage["seconds"] for stage in stages.values()))
+    measures = headline(
+        build.facts("placement"), stages["placement"]["rows_out"], build.table("evaluation")
+    )
+    return {"build": build.number, **measures, "seconds": seconds}
+
+
+def read_history(path: Path, builds: Iterable[tuple[int, Path]]) -> pa.Table:
+    """The stored rows, and one for each of `builds` that has none yet."""
+    rows = {row["build"]: row for row in _stored(path)}
+    for number, folder in builds:
+        if number not in rows:
+            with suppress(DamagedBuildError):
+                build = Build.open(folder)
+                created = datetime.datetime.fromisoformat(build.manifest["created"])
+                rows[number] = headline_of(build) | {"created": created}
+    return pa.Table.from_pylist([rows[number] for number in sorted(rows)], _SCHEMA)
+
+
+def update_history(path: Path, builds: Iterable[tuple[int, Path]]) -> None:
+    table, stored = read_history(path, builds), _stored(path)
+    if len(table) > len(stored):
+        if path.exists() and not stored:
+            path.rename(path.with_suffix(".damaged"))
+        with replacing(path) as temporary:
+            write_table(table, temporary)
+
+
+def _stored(path: Path) -> list[dict[str, Any]]:
+    try:
+        return list(read_table(path).select(_SCHEMA.names).to_pylist())
+    except (OSError, KeyError, pa.ArrowException):
+        return []
