@@ -46,6 +46,8 @@ def parse_line(line: Line, settings: LogSettings) -> Record | Drop:
     if isinstance(search := read_search(number, source, settings), Drop):
         return search
     shard = _SHARD.search(entry.get("message", ""))
+    if not shard and logger.endswith("query"):  # it would pass for a whole request's line
+        return Drop(number, "a shard's line that names no shard")
     index, shard_number = shard.groups() if shard else (entry.get("indices", "").strip("[]"), "")
     shards = entry.get("total_shards", "")
     event = repr([entry.get("node"), index, shard_number, took[0], search.fields["query"]])

@@ -84,6 +84,12 @@ def test_other_indexes_and_cut_off_bodies_are_dropped_with_reasons(read):
     ]
 
 
+def test_a_line_that_lost_its_shard_outranks_no_other(read):
+    log, rejected = read(shard_line(0, "a", 0, 1) * 3 + shard_line(9, "a", "?", 1))
+    assert len(log) == 3
+    assert rejected["reason"].to_pylist() == ["a shard's line that names no shard"]
+
+
 @pytest.mark.parametrize("twice", [False, True])
 def test_elasticsearch_8(read, twice):
     source = json.dumps({"query": {"match": {"text": 'red "wool"'}}})
