@@ -36,7 +36,12 @@ def test_the_demo_runs_beside_a_stranger_s_tasks_and_pipeline(home, tmp_path, fo
     assert "Held out" in run(tarazu, "demo", cwd=tmp_path)
     assert (tmp_path / "tarazu-demo/current/report.html").is_file()
     if form == "*.whl":
-        inputs = ("--docs", ROOT / "data/documents.jsonl.gz", "--log", ROOT / "data/queries.csv.gz")
+        inputs = (
+            "--docs",
+            ROOT / "data/documents.jsonl.gz",
+            "--Nightly-log",
+            ROOT / "data/queries.csv.gz",
+        )
         assert "Held out" in run(luigi, "--module", "tarazu", *NIGHTLY, *inputs, cwd=tmp_path)
         assert "Held out" in run(luigi, "--module", "tasks", *NIGHTLY, *inputs, cwd=home)
         assert "usage: tarazu" in run(home / "env/bin/python", "-m", "tasks", "-h", cwd=home)
