@@ -1,0 +1,1 @@
+../tasks/__init__.py

@@ -1,0 +1,1 @@
+../tasks/__main__.py
