@@ -35,6 +35,7 @@ test-spark: $(VENV)/.dev $(VENV)/.spark
 	$(PYTEST) --with spark -m spark
 
 test-opensearch: $(VENV)/.dev
+	$(BIN)/python -c 'from tests.opensearch.server import installed; installed()'
 	$(PYTEST) --with opensearch -m opensearch -n 2 --dist worksteal
 
 # DATA is a folder with the public data sets that docs/performance.md lists.

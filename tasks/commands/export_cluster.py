@@ -93,7 +93,10 @@ def _show_load(index: Index, plan: ExportPlan, counts: list[int]) -> None:
     rows = zip(map(str, range(plan.shards)), values, counts, strict=True)
     cells = [[shard, routing, f"{count:,}"] for shard, routing, count in rows]
     print(text_table([["shard", "routing", "documents"], *cells], left=2))
-    _tell(f"{index.name} holds build {plan.build}: {counted(sum(counts), 'document')}.")
+    held = counted(sum(counts), "document") + (
+        ", as planned" if sum(counts) == len(plan.assignment) else ""
+    )
+    _tell(f"{index.name} holds build {plan.build}: {held}.")
     if plan.order is not None:
         print(ABOUT_RANKS)
     for line in application_changes(plan, index.layout):

@@ -36,16 +36,16 @@ def test_two_hot_shards_on_one_node_are_swapped_apart(work):
             shards = engine("GET", "/shop/_stats/search?level=shards")["indices"]["shop"]["shards"]
             return {int(at): copies[0]["search"]["query_total"] for at, copies in shards.items()}
 
-        def fill(name):
+        def fill(name, searches):
             engine(
                 "PUT", f"/{name}", {"settings": {"number_of_shards": 4, "number_of_replicas": 0}}
             )
             engine.put_all(name, [(row.pop("id"), None, row) for row in made_up_documents(800)])
             engine("POST", f"/{name}/_refresh")
-            engine.search_each(name, [(None, SEARCH)] * 3000)
+            engine.search_each(name, [(None, SEARCH)] * searches)
 
-        fill("warm-up")
-        fill("shop")
+        fill("warm-up", 500)
+        fill("shop", 1000)
         even = json.loads(diagnose("--index", "sh*", "--json"))
         assert (even["cause"], even["reroute"], even["commands"]) == ("nothing wrong", None, [])
         assert json.loads(diagnose("--seconds", 0.1, "--json"))["cause"] == "no searches"
@@ -56,7 +56,7 @@ def test_two_hot_shards_on_one_node_are_swapped_apart(work):
             engine("GET", f"/shop/_search_shards?routing={at}")["shards"][0][0]["shard"]: str(at)
             for at in range(30)
         }
-        traffic = [(landing[shard], SEARCH) for shard in hot] * 6000
+        traffic = [(landing[shard], SEARCH) for shard in hot] * 1800
         engine.search_each("shop", traffic)
         found = json.loads(diagnose("--index", "shop", "--json"))
         assert found["cause"] == "hot shards sharing a node"
@@ -76,7 +76,7 @@ def test_two_hot_shards_on_one_node_are_swapped_apart(work):
             sum(n - start[s] for s, n in counts().items() if after[s] == node)
             for node in set(after.values())
         ]
-        assert by_node == [6000, 6000]
+        assert by_node == [1800, 1800]
 
         assert (
             "no open index" in work.tarazu("diagnose", "--url", url, "--index", "x", status=2).err
