@@ -83,7 +83,7 @@ def _stored_ranks(stored: pa.Table | None, corpus: Corpus) -> Array:
     if stored is None:
         return np.full(len(corpus), UNRANKED, np.int64)
     at = pc.index_in(corpus.ids, stored["doc_id"].combine_chunks())
-    return np.array(stored["rank"].take(at).fill_null(UNRANKED))
+    return np.copy(stored["rank"].take(at).fill_null(UNRANKED).to_numpy())
 
 
 def _rank_new(ranks: Array, tonight: Array, blocks: Blocks, weights: Array) -> None:
