@@ -4,6 +4,7 @@ import datetime
 import traceback
 import uuid
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from tarazu.tasks.context import RunContext
 from tarazu.tasks.luigi_settings import luigi_reading, mail_failure
 from tarazu.tasks.metrics import writing_metrics
 from tarazu.tasks.options import build_settings, flag_settings, store_of
-from tarazu.tasks.progress import say
+from tarazu.tasks.progress import report_to_luigi, say
 from tarazu.tasks.runner import Outer, reason_of, resolve_inputs, run_goal
 from tarazu.tasks.stages.publish import Publish
 from tarazu.tasks.store.folder import Store
@@ -116,7 +117,8 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
         reporter = getattr(getattr(self, "set_status_message", None), "__self__", None)
         scheduler = getattr(reporter, "_scheduler", None)
         outer = Outer(
-            scheduler if isinstance(scheduler, luigi.RemoteScheduler) else None, self._report
+            scheduler if isinstance(scheduler, luigi.RemoteScheduler) else None,
+            partial(report_to_luigi, self),
         )
         luigi_mails, given = bool(luigi.notifications.email().receiver), self._given()
         with luigi_reading(self.config and config_path(self.config)), writing_metrics(given):
@@ -132,7 +134,7 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
             for old in context.store.receipts.glob(f"{self._receipt().stem}.*"):
                 remove(old)
             write_json(self._receipt(), {"worker": _luigi_run()})
-        self._report(100, "published")
+        report_to_luigi(self, 100, "published")
         print(summary(context, context.published_path))
 
     def to_str_params(
@@ -174,11 +176,6 @@ class Nightly(luigi.Task, metaclass=_Uncached):  # type: ignore[misc]
     def _receipt(self) -> Path:
         """A file that says that this run of Luigi has built this night."""
         return self._store().receipts / f"{digest_of(self._night)}.{digest_of(_luigi_run())}"
-
-    def _report(self, percent: int, message: str) -> None:
-        if getattr(self, "set_status_message", None):  # Luigi adds these while the task runs
-            self.set_progress_percentage(percent)
-            self.set_status_message(message)
 
 
 def _luigi_run() -> str | None:

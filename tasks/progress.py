@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from tqdm import tqdm
 
@@ -16,6 +17,12 @@ _SECONDS_BETWEEN_LINES = 30
 def say(message: str) -> None:
     """A message on standard error. It may quote users' files, so control codes are spelled out."""
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def report_to_luigi(task: Any, percent: int, message: str) -> None:
+    if getattr(task, "set_status_message", None):  # Luigi adds these while the task runs
+        task.set_progress_percentage(percent)
+        task.set_status_message(message)
 
 
 class Progress:

@@ -20,7 +20,7 @@ from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.digests import digest_of, folder_digests
 from tarazu.pipeline.storage.files import remove
 from tarazu.tasks.context import RunContext
-from tarazu.tasks.progress import ProgressExecutor, say
+from tarazu.tasks.progress import ProgressExecutor, report_to_luigi, say
 from tarazu.tasks.store.outputs import Output, StageOutputs, StageStats
 
 REJECTED = "rejected.parquet"
@@ -113,9 +113,7 @@ class Stage(luigi.Task):  # type: ignore[misc]
         return Cache(home / name)
 
     def report_progress(self, percent: int, message: str) -> None:
-        if getattr(self, "set_status_message", None):  # Luigi adds these while the task runs
-            self.set_progress_percentage(percent)
-            self.set_status_message(message)
+        report_to_luigi(self, percent, message)
 
     # Freshness.
 

@@ -116,7 +116,7 @@ class Definition:
         """Whether `name` is an indexed field, or a multi-field such as `title.english`."""
         fields, (parent, _, last) = self.fields, name.rpartition(".")
         field = fields.get(name) or fields.get(parent, {}).get("fields", {}).get(last, {})
-        return "type" in field and str(field.get("index")).lower() != "false"
+        return "type" in field and is_indexed(field)
 
     def without_order(self) -> "Definition":
         """The index as it would be had no build ordered it."""
@@ -183,6 +183,10 @@ class Definition:
                 f"The alias {alias} of {self.name} selects by routing, and would no longer find a "
                 "document that moved. Make it filter by a field, and take its routing away."
             )
+
+
+def is_indexed(field: Json) -> bool:
+    return str(field.get("index")).lower() != "false"
 
 
 def without_rank(fields: Json) -> Json:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from tarazu.pipeline.cluster.definition import Definition, Json
+from tarazu.pipeline.cluster.definition import Definition, Json, is_indexed
 from tarazu.pipeline.inputs.sources import Source
 
 _TEXT_TYPES = ("text", "match_only_text", "search_as_you_type")
@@ -49,7 +49,7 @@ def text_fields(index: Definition, searched: Sequence[str] = ()) -> list[TextFie
             f"{parent}.{name}": about for name, about in field.get("fields", {}).items()
         }
         for name, about in ({parent: field} | multi_fields).items():
-            if about.get("type") in _TEXT_TYPES and str(about.get("index")).lower() != "false":
+            if about.get("type") in _TEXT_TYPES and is_indexed(about):
                 found.append(
                     TextField(name, [parent, *copies[parent]], *analyzers_of(index, about))
                 )

@@ -5,6 +5,7 @@ half of the training requests, and measured on the other half: all of it, and it
 shift in traffic shows first.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,9 @@ import pyarrow as pa
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.evaluation.held_out import HeldOut
 from tarazu.pipeline.placement.limits import breach_of
+from tarazu.pipeline.placement.plan import NO_MOVES
 from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.start import Start
 from tarazu.pipeline.placement.strategies import REBALANCERS
 from tarazu.pipeline.storage.tables import numbers, with_columns
 
@@ -21,7 +24,20 @@ from tarazu.pipeline.storage.tables import numbers, with_columns
 _LEAST_OFF_SLOWEST, _LEAST_OFF_DEVIATION = 0.0025, 0.005
 
 
-def moves_are_worthwhile(problem: Problem, before: Array, settled: Array, moved: Array) -> bool:
+def moves_within_noise(problem: Problem, start: Start, plans: Mapping[str, Array]) -> int:
+    """How many moves the chosen plan makes, if they are not worth making; and else 0."""
+    settings = problem.settings.placement
+    may_move = settings.strategy in REBALANCERS and start.is_kept_under(settings)
+    if not (may_move and start.shards == problem.shards and problem.settings.profile.above_noise):
+        return 0
+    settled, moved = plans[NO_MOVES], plans[settings.strategy]
+    if not (moves := int((settled != moved).sum())):
+        return 0
+    before = start.shards_of(problem.corpus.ids)
+    return 0 if _are_worthwhile(problem, before, settled, moved) else moves
+
+
+def _are_worthwhile(problem: Problem, before: Array, settled: Array, moved: Array) -> bool:
     """`before` is the start, `settled` the same with new documents placed, and `moved` the plan."""
     if breach_of(problem, moved) < breach_of(problem, settled) - 1e-9:
         return True

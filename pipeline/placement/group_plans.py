@@ -16,7 +16,7 @@ from tarazu.pipeline.logs.distinct import DistinctQueries
 from tarazu.pipeline.placement.group_balance import balance
 from tarazu.pipeline.placement.groups import REQUEST_COST, Groups, is_routed
 from tarazu.pipeline.placement.own_routing import group_routing, is_own
-from tarazu.pipeline.placement.plan import BUDGETS, CURRENT, FRESH, budget_of
+from tarazu.pipeline.placement.plan import BUDGETS, CURRENT, FRESH, budget_of, changed
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.placement.profile.costs import survey
 from tarazu.pipeline.placement.routing import route
@@ -57,11 +57,7 @@ class GroupPlanner:
         placed = int((before != UNPLACED).sum())
         for name, share in BUDGETS.items():
             plans[name] = self._plan(_MOVER, before, budget_of(share, placed))
-        if (
-            not settings.fresh
-            and settings.strategy != "hash"
-            and start.strategy in (None, settings.strategy)
-        ):
+        if start.is_kept_under(settings) and settings.strategy != "hash":
             share = settings.max_moves if settings.strategy == _MOVER else 0
             plans[settings.strategy] = self._plan(
                 settings.strategy, before, budget_of(share, placed)
@@ -71,12 +67,7 @@ class GroupPlanner:
     def table(self, plan: Array) -> pa.Table:
         """`group, shard, documents, load, routing`, with the load as a share, heaviest first."""
         shards, names = self.groups.commonest(plan), self.groups.names.to_pylist()
-
-        def lands(shard: int, routing: str) -> bool:
-            return bool(
-                route([routing], self.problem.shards, self.problem.routing_shards)[0] == shard
-            )
-
+        layout = self.problem.shards, self.problem.routing_shards
         groups, base = self._amounts
         columns = {
             "group": self.groups.names,
@@ -84,7 +75,7 @@ class GroupPlanner:
             "documents": groups[:, 2].astype(np.int64),
             "load": groups[:, 0] / max(groups[:, 0].sum() + base[:, 0].sum(), 1),
             "routing": [
-                group_routing(name, present, partial(lands, shard))
+                group_routing(name, present, shard, *layout)
                 for name, present, shard in zip(names, self._present_routing, shards, strict=True)
             ],
         }
@@ -102,7 +93,7 @@ class GroupPlanner:
         plan[groups.members] = shards[groups.of_document[groups.members]]
         if len(groups.members) == len(plan):
             return plan
-        left = budget - ((start != UNPLACED) & (start != plan)).sum()
+        left = budget - changed(start, plan).sum()
         # A strategy's model of single documents knows nothing of routed searches.
         if strategy not in REBALANCERS or not 0 < left < math.inf or is_routed(problem.training):
             return STRATEGIES[strategy](problem, plan)

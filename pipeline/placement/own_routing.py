@@ -6,10 +6,11 @@ search no longer finds it. So no export changes such a value unless `--reroute` 
 
 import itertools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.placement.routing import route
 
 PREFIX = "tarazu-"
 _OURS = re.compile(f"{PREFIX}[0-9]+")
@@ -23,10 +24,13 @@ def is_own(doc_id: str, routing: str | None) -> bool:
     return routing is not None and routing != doc_id and not _OURS.fullmatch(routing)
 
 
-def group_routing(group: str, present: str, lands: Callable[[str], bool]) -> str:
-    """The `present` value if it lands on the group's shard; else the first of its own that does."""
+def group_routing(
+    group: str, present: str, shard: int, shards: int, routing_shards: int | None
+) -> str:
+    """The `present` value if it lands on `shard`; else the first of the group's own that does."""
     numbered = (f"{group}~{PREFIX}{number}" for number in itertools.count())
-    return next(filter(lands, itertools.chain([present, group], numbered)))
+    values = itertools.chain([present, group], numbered)
+    return next(value for value in values if route([value], shards, routing_shards)[0] == shard)
 
 
 def require_own_routing_kept(changes: Iterable[Change]) -> None:

@@ -34,7 +34,7 @@ def make_plans(problem: Problem, start: Start | None) -> dict[str, Array]:
     for name, share in BUDGETS.items():
         plans[name] = with_moves(budget_of(share, placed))
 
-    if settings.fresh or start.strategy not in (None, settings.strategy):
+    if not start.is_kept_under(settings):
         return plans
     if settings.strategy == mover:
         plans[mover] = with_moves(budget_of(settings.max_moves, placed))

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array, groups_of
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
+from tarazu.pipeline.settings.placement import PlacementSettings
 
 # When shards are added, the old ones give up this much more than they must, and get it back as
 # documents that even out their loads.
@@ -19,6 +20,10 @@ class Start:
     assignment: pa.Table  # doc_id, shard
     shards: int
     strategy: str | None  # what made it; None for the user's own cluster
+
+    def is_kept_under(self, settings: PlacementSettings) -> bool:
+        """Whether tonight's plan goes on from here, and is not made afresh."""
+        return not settings.fresh and self.strategy in (None, settings.strategy)
 
     def shards_of(self, ids: pa.ChunkedArray) -> Array:
         at = pc.index_in(ids, self.assignment["doc_id"].combine_chunks())

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.evaluation.held_out import HeldOut
 from tarazu.pipeline.evaluation.tables import evaluate
-from tarazu.pipeline.evaluation.worthwhile_moves import moves_are_worthwhile
+from tarazu.pipeline.evaluation.worthwhile_moves import moves_within_noise
 from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.logs.distinct import training_rows
 from tarazu.pipeline.logs.engine_requests import approximated_shares
@@ -19,7 +18,6 @@ from tarazu.pipeline.placement.plan import NO_MOVES, make_plans
 from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.placement.results import describe, plan_tables, read_plans, start_from
 from tarazu.pipeline.placement.start import Start
-from tarazu.pipeline.placement.strategies import REBALANCERS
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.tasks.builders.dedupe import kept_corpus
 from tarazu.tasks.stage import Stage
@@ -39,7 +37,8 @@ def placement(stage: Placement, out: Path) -> StageStats:
     problem = placement_problem(stage, shards, slots)
     planner = _group_planner(stage, problem)
     plans = planner.plans(start) if planner else make_plans(problem, start)
-    if withheld := 0 if planner else _moves_within_noise(problem, start, plans):
+    withheld = moves_within_noise(problem, start, plans) if start and not planner else 0
+    if withheld:
         plans[strategy] = plans[NO_MOVES]
     tables = plan_tables(problem, plans, start, planner.groups.column if planner else None)
     if planner:
@@ -98,21 +97,6 @@ def placement_problem(stage: Stage, shards: int, routing_shards: int | None = No
         routing_shards=routing_shards,
         match=stage.settings.placement.match or log.facts.get("match", "all"),
     )
-
-
-def _moves_within_noise(problem: Problem, start: Start | None, plans: dict[str, Array]) -> int:
-    settings = problem.settings.placement
-    if start is None or start.shards != problem.shards or not problem.settings.profile.above_noise:
-        return 0
-    if (
-        settings.fresh
-        or settings.strategy not in REBALANCERS
-        or start.strategy not in (None, settings.strategy)
-    ):
-        return 0
-    settled, moved = plans[NO_MOVES], plans[settings.strategy]
-    moves, before = int((settled != moved).sum()), start.shards_of(problem.corpus.ids)
-    return 0 if moves and moves_are_worthwhile(problem, before, settled, moved) else moves
 
 
 def _group_planner(stage: Placement, problem: Problem) -> GroupPlanner | None:

@@ -44,7 +44,11 @@ def headline_of(build: Build) -> dict[str, Any]:
 
 def read_history(path: Path, builds: Iterable[tuple[int, Path]]) -> pa.Table:
     """The stored rows, and one for each of `builds` that has none yet."""
-    rows = {row["build"]: row for row in _stored(path)}
+    return _completed(_stored(path), builds)
+
+
+def _completed(stored: list[dict[str, Any]], builds: Iterable[tuple[int, Path]]) -> pa.Table:
+    rows = {row["build"]: row for row in stored}
     for number, folder in builds:
         if number not in rows:
             with suppress(DamagedBuildError):
@@ -55,7 +59,8 @@ def read_history(path: Path, builds: Iterable[tuple[int, Path]]) -> pa.Table:
 
 
 def update_history(path: Path, builds: Iterable[tuple[int, Path]]) -> None:
-    table, stored = read_history(path, builds), _stored(path)
+    stored = _stored(path)
+    table = _completed(stored, builds)
     if len(table) > len(stored):
         if path.exists() and not stored:
             path.rename(path.with_suffix(".damaged"))

@@ -1,7 +1,5 @@
 """Groups in a new index: each one's routing value there, and what the application must change."""
 
-from functools import partial
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,12 +13,11 @@ def routed_groups(plan: ExportPlan, layout: Layout) -> pa.Table | None:
     """The build's groups, each with a value that lands on its shard under `layout`."""
     if plan.groups is None or plan.only_orders:
         return None
-
-    def lands(shard: int, routing: str) -> bool:
-        return layout.shard_of(routing) == shard
-
     rows = plan.groups.to_pylist()
-    routing = [group_routing(r["group"], r["routing"], partial(lands, r["shard"])) for r in rows]
+    routing = [
+        group_routing(r["group"], r["routing"], r["shard"], layout.shards, layout.routing_shards)
+        for r in rows
+    ]
     return with_columns(plan.groups, routing=routing)
 
 
