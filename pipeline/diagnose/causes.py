@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Evidence:
     spenders: Spenders | None
     log: str | None
 
-    @property
+    @cached_property
     def index(self) -> str:
         """The one that takes most time."""
         seconds = Counter[str]()
@@ -47,8 +48,7 @@ class Evidence:
 
     def by_shard(self) -> Array:
         """Of that index: seconds, queries, and a copy's documents and bytes."""
-        index = self.index
-        copies = [copy for copy in self.load.copies if copy.index == index]
+        copies = [copy for copy in self.load.copies if copy.index == self.index]
         table = np.zeros((4, 1 + max(copy.shard for copy in copies)))
         for copy in copies:
             table[:2, copy.shard] += copy.seconds, copy.queries

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tarazu.pipeline.cluster.connection import Connection, RefusedError
 from tarazu.pipeline.cluster.definition import Json
@@ -34,7 +35,7 @@ class ClusterLoad:
     nodes: dict[str, Node]  # by id: those that hold a copy, and those that could
     unanswered: int  # copies that are unassigned or failed
 
-    @property
+    @cached_property
     def seconds(self) -> float:
         return sum(copy.seconds for copy in self.copies)
 
