@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 NAMES = (
-    *("placement", "paper", "analysis", "duplicates", "urls", "scale", "nights"),
+    *("inputs", "placement", "paper", "analysis", "duplicates", "urls", "scale", "nights"),
     *("search", "serve", "replay", "order", "sizing", "crawl"),
 )
 

@@ -76,6 +76,15 @@ def _diagnose(parser: Parser) -> None:
     _settings(parser)
 
 
+def _inspect(parser: Parser) -> None:
+    parser.add_argument("path", metavar="PATH", help="A file, a folder or a quoted glob.")
+    parser.add_argument(
+        "--as", dest="kind", choices=("log", "docs"), help="Default: tell it from the largest file."
+    )
+    parser.add_argument("--json", action="store_true", help="Print one JSON object.")
+    _settings(parser)
+
+
 def _run(parser: Parser) -> None:
     parser.add_argument("stage", nargs="?", metavar="STAGE", help="As `tarazu status` lists them.")
     _settings(parser, *FLAGS)
@@ -276,6 +285,7 @@ def _size(parser: Parser) -> None:
 COMMANDS = {
     "demo": (_demo, "Run the whole build on made-up sample data."),
     "diagnose": (_diagnose, "Say what is hot in a live cluster, why, and the cheapest cure."),
+    "inspect": (_inspect, "Show how a log or a corpus would be read, from its first rows."),
     "run": (_run, "Run the nightly build, or one stage and whatever stale stage it needs."),
     "status": (_status, "Say which stages are fresh, and why the others are not."),
     "show": (_show, "List a build's tables, or print one."),

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tarazu.pipeline.inputs.rejected import commonest_reason
 from tarazu.pipeline.messages.plurals import counted, documents_on
 from tarazu.pipeline.messages.terminal import printable, text_table
 from tarazu.pipeline.report.model_notes import model_notes
 from tarazu.pipeline.storage.tables import read_table
 from tarazu.tasks.context import RunContext
+from tarazu.tasks.input_notes import MANY_LEFT_OUT, input_notes
 from tarazu.tasks.stage import Stage, graph
 from tarazu.tasks.stages.analysis import NormalizeLog
 from tarazu.tasks.stages.crawl import crawl_stages
@@ -24,7 +24,6 @@ from tarazu.tasks.stages.report import Report
 
 # At night the newest whole day is yesterday. One more day allows for time zones and late files.
 _USUAL_LAG_DAYS = 2
-_MANY_LEFT_OUT = 0.2
 _DEDUPE_SETTINGS = {"url": "dedupe.urls", "exact": "dedupe.exact", "near": "dedupe.near"}
 
 
@@ -57,7 +56,7 @@ def notes(context: RunContext, dated: bool = True) -> list[str]:
         *map(printable, model_notes(facts)),
         *_hosts_down(context),
         _dropped(context),
-        *_doubts(context),
+        *map(printable, input_notes(context)),
         *_many_duplicates(context),
         _held_out(days),
         _advance(context, days) if dated else "",
@@ -129,26 +128,10 @@ def _dropped(context: RunContext) -> str:
     )
 
 
-def _doubts(context: RunContext) -> Iterator[str]:
-    """Signs that a file or a column may have been misread."""
-    if CleanLog(context).result().facts["may_lack_counts"]:
-        yield "No query comes twice in a day. If the log has counts, set log.count_column."
-    read = Documents(context).result()
-    for section, output in (("log", CleanLog(context).result()), ("documents", read)):
-        for encoding, files in output.facts.get("encodings", {}).items():
-            yield (
-                f"Read as {encoding}: {counted(files, 'file')} of the {section}. If that is "
-                f"wrong, set {section}.encoding."
-            )
-    if (share := 1 - read.rows_out / read.rows_in) > _MANY_LEFT_OUT:
-        reason = commonest_reason(read.table("rejected", ["reason"]))
-        yield f"{share:.0%} of the documents' rows were left out. Most often: {reason}."
-
-
 def _many_duplicates(context: RunContext) -> Iterator[str]:
     dedupe = Dedupe(context).result()
     for kind in dedupe.table("duplicates", ["kind"])["kind"].value_counts().to_pylist():
-        if (share := kind["counts"] / dedupe.rows_in) > _MANY_LEFT_OUT:
+        if (share := kind["counts"] / dedupe.rows_in) > MANY_LEFT_OUT:
             name = kind["values"]
             yield (
                 f"Warning: {share:.0%} of the documents were dropped as {name} duplicates. See "

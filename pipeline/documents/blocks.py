@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tarazu.pipeline.documents.formats import ROLES
+from tarazu.pipeline.documents.columns import ROLES
 from tarazu.pipeline.documents.items import Deferred, HtmlPage, Item, Parsed
+from tarazu.pipeline.documents.markup import without_markup
 from tarazu.pipeline.documents.page_cache import SUFFIX, PageCache
 from tarazu.pipeline.documents.rows import DIGEST, SOURCE_DROPS, identified, usable
 from tarazu.pipeline.documents.texts import TEXT_COLUMNS
@@ -18,11 +20,12 @@ from tarazu.pipeline.storage.tables import part_name, with_columns, write_table
 _CATALOG = pa.schema(
     {
         "doc_id": pa.string(),
+        "other_id": pa.string(),
         "url": pa.string(),
         "digest": DIGEST,  # of the title and the text
         "size": pa.int32(),  # their bytes
         "time": pa.string(),
-        "shard": pa.int32(),
+        "shard": pa.string(),
         "group": pa.string(),
         "routing": pa.string(),
         "engine_index": pa.string(),
@@ -47,10 +50,13 @@ class BlockWriter:
         self._folder, self._pages, self._block_bytes = folder, pages, block_bytes
         self._turn, self._turns = turn, turns
         self._items: list[tuple[str, Item]] = []  # each with its file's name
+        self._with_markup: set[str] = set()
         self._number = self._bytes = 0
         self._catalog, self._drops = [_CATALOG.empty_table()], [SOURCE_DROPS.empty_table()]
 
-    def add(self, source: str, items: Iterable[Item]) -> None:
+    def add(self, source: str, items: Iterable[Item], strip_html: bool) -> None:
+        if strip_html:
+            self._with_markup.add(source)
         for item in self._cut(items):
             self._items.append((source, item))
             self._bytes += _size(item)
@@ -58,7 +64,7 @@ class BlockWriter:
                 self._end_block()
 
     def close(self) -> tuple[pa.Table, pa.Table]:
-        """The catalog, with its times still as text, and the dropped rows."""
+        """The catalog, with its times and shards still as text, and the dropped rows."""
         self._end_block()
         # In one chunk, since Arrow compiles a pattern again for each chunk that it searches.
         return pa.concat_tables(self._catalog).combine_chunks(), pa.concat_tables(self._drops)
@@ -80,6 +86,10 @@ class BlockWriter:
     def _write(self, path: Path) -> None:
         rows, unparsable = _as_tables(self._parsed(path.with_suffix(SUFFIX)))
         rows, unusable = usable(rows)
+        wanted = np.asarray(pc.is_in(rows["source"], pa.array(self._with_markup, pa.string())))
+        title, text = (without_markup(rows[name], wanted) for name in ("title", "text"))
+        size = pc.add(pc.binary_length(title), pc.binary_length(text))
+        rows = with_columns(rows, title=title, text=text, size=size)
         self._drops += [unparsable, unusable]
         if len(rows):
             rows, place = identified(rows), np.arange(len(rows), dtype=np.int32)

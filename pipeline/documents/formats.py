@@ -2,53 +2,32 @@
 
 import re
 
+from tarazu.pipeline.documents.columns import document_columns
 from tarazu.pipeline.documents.items import Items
 from tarazu.pipeline.documents.json_batches import read_json_batches
 from tarazu.pipeline.documents.pages import read_html, read_plain_text
+from tarazu.pipeline.documents.tagged import document_tag, read_tagged
 from tarazu.pipeline.documents.warc import read_warc
 from tarazu.pipeline.inputs.columns import Columns
-from tarazu.pipeline.inputs.delimited import apparent_header, find_header
+from tarazu.pipeline.inputs.delimited import apparent_start, named_start
 from tarazu.pipeline.inputs.input_file import InputFile
 from tarazu.pipeline.inputs.json_lines import looks_like_json
 from tarazu.pipeline.inputs.records import Drop
 from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
 from tarazu.pipeline.settings.inputs import DocumentSettings
 
-_USUAL = {
-    "id": "doc_id id document_id docno شناسه",
-    "url": "url link uri href page_url نشانی آدرس لینک",
-    "title": "title headline subject name عنوان تیتر",
-    "text": "text content body contents body_text full_text article description abstract متن محتوا",
-    "time": "updated_at modified_at last_modified modified updated time timestamp fetched_at "
-    "crawled_at date published_at published created_at تاریخ",
-    "shard": "shard shard_id",
-    "group": "",  # only a setting names it
-    # Only an engine's dump fills these.
-    "routing": "",
-    "engine_index": "",
-    "engine_source": "",
-    "engine_version": "",
-}
-ROLES = tuple(_USUAL)
+TABLES = ("parquet", "excel", "json", "csv", "tagged")
 
 _MARKUP = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?<(!doctype|!--|html|head|body|meta|title|div|p|h1|article|script)",
     re.IGNORECASE,
 )
+_PAGE = re.compile(rb"(<[?!][^<>]*>\s*)*<(html|head|body|meta|div|script)\b", re.IGNORECASE)
 _PROSE_SUFFIXES = (".txt", ".text", ".md", ".rst")
 _ASSET_SUFFIXES = (".css", ".js", ".map", ".svg", ".ico", ".webmanifest")
 
 # A format that is not a table is one function, and one line here.
 _READERS = {"warc": read_warc, "html": read_html, "text": read_plain_text}
-
-
-def document_columns(settings: DocumentSettings) -> Columns:
-    usual = {role: names.split() for role, names in _USUAL.items()}
-    named = {role: getattr(settings, f"{role}_column", "") for role in usual}
-    lists = {
-        role: [name] if isinstance(name, str) else name for role, name in named.items() if name
-    }
-    return Columns("documents", usual, lists, ("text",), getattr(settings, "text_fields", ()))
 
 
 def detect_format(file: InputFile, settings: DocumentSettings, alone: bool) -> str:
@@ -61,6 +40,8 @@ def detect_format(file: InputFile, settings: DocumentSettings, alone: bool) -> s
     if opening[:16].lstrip().startswith(b"WARC/"):
         return "warc"
     is_markup = b"\0" not in opening and _MARKUP.match(opening[:512].decode("utf-8-sig", "replace"))
+    if _may_be_tagged(file) and document_tag(file, document_columns(settings), alone):
+        return "tagged"
     if is_markup and file.suffix not in _ASSET_SUFFIXES:
         return "html"  # decided early, since the checks below are slow
     lines = file.first_lines
@@ -78,16 +59,27 @@ def detect_format(file: InputFile, settings: DocumentSettings, alone: bool) -> s
     return "csv" if _is_table(file.suffix, lines, document_columns(settings), alone) else "text"
 
 
+def _may_be_tagged(file: InputFile) -> bool:
+    opening = file.start[:2048].translate(None, b"\0").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    is_page = file.suffix in (*_ASSET_SUFFIXES, ".html", ".htm") or _PAGE.match(opening)
+    return opening.startswith(b"<") and not is_page
+
+
 def _is_table(suffix: str, lines: list[str], columns: Columns, alone: bool) -> bool:
     def known_columns() -> int:
-        header = find_header(lines, columns)
-        return len(columns.find(header.names)) if header else 0
+        start = named_start(lines, columns)
+        return len(columns.find(start.header.names)) if start else 0
+
+    def is_headerless() -> bool:
+        start = apparent_start(lines, columns)
+        return bool(start and start.delimiter == "\t" and not start.header.row and len(lines) > 3)
 
     if suffix in _PROSE_SUFFIXES:  # Excel saves tab-separated text as .txt
-        return suffix == ".txt" and bool(apparent_header(lines)) and known_columns() > 1
+        is_regular = suffix == ".txt" and apparent_start(lines, columns)
+        return bool(is_regular and (known_columns() > 1 or (alone and is_headerless())))
     if suffix in TABLE_SUFFIXES or (known := known_columns()) > 1:
         return True
-    return alone and bool(known or apparent_header(lines))
+    return bool(known or apparent_start(lines, columns)) if alone else is_headerless()
 
 
 def read_items(file: InputFile, format: str, settings: DocumentSettings, batch_bytes: int) -> Items:
@@ -96,6 +88,8 @@ def read_items(file: InputFile, format: str, settings: DocumentSettings, batch_b
     if format in ("other", "index"):
         kind = "an index's settings" if format == "index" else "not a page, a text or a table"
         return iter([Drop(1, f"the file is {kind}", unreadable=False)])
+    if format == "tagged":
+        return read_tagged(file, document_columns(settings))
     if format == "json":
         return read_json_batches(file, document_columns(settings), batch_bytes)
     return read_rows(file, format, document_columns(settings), prose=True)

@@ -29,3 +29,14 @@ class HtmlPage(NamedTuple):
 
 Item: TypeAlias = Parsed | Deferred | HtmlPage
 Items: TypeAlias = Iterator[Item]
+
+
+def first_rows(items: Iterable[Item], most: int | None) -> Items:
+    """Items until they hold `most` rows or more. With None, all."""
+    rows = 0
+    for item in items:
+        for part in item.parse() if most and isinstance(item, Deferred) else [item]:
+            yield part
+            rows += len(part) if isinstance(part, pa.Table) else 1
+            if most and rows >= most:
+                return

@@ -8,8 +8,13 @@ from tarazu.pipeline.documents.items import Deferred, Items, Parsed
 from tarazu.pipeline.inputs.columns import Columns
 from tarazu.pipeline.inputs.input_file import InputFile
 from tarazu.pipeline.inputs.json_arrow import parse_uniform_lines
-from tarazu.pipeline.inputs.json_lines import action_after, is_one_value, parse_lines, read_json
-from tarazu.pipeline.inputs.json_objects import JsonObjects
+from tarazu.pipeline.inputs.json_lines import (
+    action_after,
+    fitted_objects,
+    is_one_value,
+    parse_lines,
+    read_json,
+)
 from tarazu.pipeline.inputs.lines import RawLine, read_raw_lines
 from tarazu.pipeline.inputs.records import Drop
 
@@ -23,17 +28,17 @@ def read_json_batches(file: InputFile, columns: Columns, batch_bytes: int) -> It
         return
 
     def parse(lines: _Batch, action: dict[str, Any] | None) -> Iterable[Parsed]:
-        table = None if action else parse_uniform_lines(lines, columns)
+        table = None if action else parse_uniform_lines(lines, objects.columns)
         return parse_lines(lines, objects, action) if table is None else [table]
 
-    objects, action = JsonObjects(columns), None
+    objects, action = fitted_objects(file, columns), None
     for lines, size in _batches(file, batch_bytes):
         # Every worker looks for the columns, as none may stop the run for lack of another's lines.
         unseen = parse_lines(lines, objects, action)
         while not objects.has_columns and next(unseen, None):
             pass
         yield Deferred(size, partial(parse, lines, action))
-        action = action_after(lines, action)
+        action = action_after(lines, columns, action)
     objects.require_columns(file.name)
 
 

@@ -12,8 +12,13 @@ import pyarrow.compute as pc
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.documents.dumps import require_one_index
+from tarazu.pipeline.documents.formats import TABLES
 from tarazu.pipeline.documents.page_cache import SUFFIX, PageCache
+from tarazu.pipeline.documents.rows import as_unreadable
+from tarazu.pipeline.documents.shard_column import STRAY, number_shards
+from tarazu.pipeline.documents.shared_ids import with_own_ids
 from tarazu.pipeline.documents.units import UnitReader, join_units
+from tarazu.pipeline.inputs.readings import Kind, kinds_of
 from tarazu.pipeline.inputs.rejected import (
     all_rejected,
     commonest_reason,
@@ -26,7 +31,7 @@ from tarazu.pipeline.settings.inputs import DocumentSettings
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.digests import digest_of
 from tarazu.pipeline.storage.files import link
-from tarazu.pipeline.storage.tables import part_name
+from tarazu.pipeline.storage.tables import part_name, with_columns
 
 _PAGE_FORMATS = ("html", "text", "other", "index")
 _PLACES = ["part", "place"]
@@ -37,11 +42,10 @@ class ReadDocuments:
     catalog: pa.Table
     places: pa.Table  # part, place; row for row beside the catalog
     rejected: pa.Table
-    rejected_ids: (
-        pa.Table
-    )  # id, source, row, reason: of those that were read far enough to have one
+    rejected_ids: pa.Table  # id, source, row, reason: of those read far enough to have an id
     index_file: Source | None  # an index's settings, if they lay beside its dump
-    encodings: dict[str, int]  # how many files were guessed to be in each, UTF-8 apart
+    kinds: list[Kind]
+    shard_mapping: dict[str, int]  # where the shard column's values are not the shards' numbers
 
 
 def read_documents(
@@ -51,6 +55,8 @@ def read_documents(
     block_bytes: int,
     cache: Cache,
     executor: Executor,
+    cluster_shards: int | None = None,
+    most_rows: int | None = None,
 ) -> ReadDocuments:
     """Fill the folder `texts` with parts. Only changed files are read again."""
     reading = replace(settings, max_unreadable=0)  # the one setting that changes no row
@@ -58,14 +64,19 @@ def read_documents(
     read = Cache(home / "units")
     home.mkdir(parents=True, exist_ok=True)
     pages = PageCache.open(read.entries(having=f"*{SUFFIX}"), home / "pages")
-    reader = UnitReader(settings, block_bytes, read, pages, alone=len(sources) == 1)
+    reader = UnitReader(settings, block_bytes, read, pages, len(sources) == 1, most_rows)
     units = reader.plan(sources, executor.workers)
     entries = list(executor.map(reader, units))
-    catalog, drops, parts, found = join_units(units, entries, settings)
+    catalog, drops, parts, readings = join_units(units, entries, settings)
     read.keep_only(entries)
     for number, part in enumerate(parts):
         link(part, texts / part_name(number))
-    formats = {name: format for name, (format, _) in found.items()}
+    formats = {name: reading.format for name, reading in readings.items()}
+    shards = number_shards(catalog["shard"], cluster_shards)
+    catalog = with_columns(catalog, shard=shards.numbers)
+    if shards.strays.any():
+        drops = pa.concat_tables([drops, as_unreadable(catalog.filter(shards.strays), STRAY)])
+        catalog = catalog.filter(~shards.strays)
     _refuse_unreadable(catalog, drops, formats, settings)
     dropped = [rejected(drops, drops["reason"])]
     if not len(catalog):
@@ -73,17 +84,24 @@ def read_documents(
         raise InputError(f"No document could be read from {_name(sources)}.{why}")
     index_files = [source for source in sources if formats[source.name] == "index"]
     require_one_index(catalog, index_files)
+    if not settings.id_column:
+        tables = [s.name for s in sources if formats[s.name] in TABLES and not s.is_crawled]
+        catalog = with_own_ids(catalog, tables, readings)
     for reason, rule in _RULES.items():
         if (losers := rule(catalog, formats)).any():
             dropped.append(rejected(catalog.filter(losers), reason))
             catalog = catalog.filter(~losers)
     cache.keep_only([home])  # only now, so that a mistyped setting costs nothing
-    listed = catalog.drop_columns(["source", "row", "engine_index", *_PLACES])
+    listed = catalog.drop_columns(["source", "row", "engine_index", "other_id", *_PLACES])
     index_file = index_files[0] if index_files else None
-    encodings = dict(Counter(encoding for _, encoding in found.values() if encoding))
+    for file in readings.values():
+        file.columns.pop("other_id", None)
+    kinds = kinds_of({name: file for name, file in readings.items() if file.format != "index"})
     named = drops.select(["id", "source", "row", "reason"]).drop_null()
     places = catalog.select(_PLACES)
-    return ReadDocuments(listed, places, all_rejected(dropped), named, index_file, encodings)
+    return ReadDocuments(
+        listed, places, all_rejected(dropped), named, index_file, kinds, shards.mapping
+    )
 
 
 def _readme_files(catalog: pa.Table, formats: dict[str, str]) -> Array:

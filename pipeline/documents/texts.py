@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from tarazu.pipeline.storage.tables import numbers, part_name, parts_of, read_table
 
@@ -26,5 +27,6 @@ def read_texts(folder: Path, places: pa.Table, columns: Sequence[str]) -> pa.Tab
 
 def sample_texts(read: Path, count: int = 20, words: int = 30) -> list[str]:
     """How some documents in the folder `read` begin."""
-    rows = read_table(parts_of(read / TEXTS)[0], ["title", "text"]).slice(0, count).to_pylist()
+    with pq.ParquetFile(parts_of(read / TEXTS)[0]) as part:
+        rows = next(part.iter_batches(count, columns=["title", "text"])).to_pylist()
     return [" ".join(f"{row['title']} {row['text']}"[:1000].split()[:words]) for row in rows]

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,10 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tarazu.pipeline.documents.blocks import BlockWriter
-from tarazu.pipeline.documents.formats import detect_format, document_columns, read_items
+from tarazu.pipeline.documents.columns import document_columns
+from tarazu.pipeline.documents.formats import TABLES, detect_format, read_items
+from tarazu.pipeline.documents.items import Item, first_rows
 from tarazu.pipeline.documents.page_cache import PageCache
 from tarazu.pipeline.inputs.input_file import open_input
 from tarazu.pipeline.inputs.parquet import open_parquet, read_batches
+from tarazu.pipeline.inputs.readings import Reading
 from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.inputs.times import needs_order, parse_times
 from tarazu.pipeline.settings.inputs import DocumentSettings
@@ -54,6 +57,7 @@ class UnitReader:
     cache: Cache
     pages: PageCache
     alone: bool  # whether there is one source in all
+    most_rows: int | None = None  # to read of each file
 
     def plan(self, sources: Sequence[Source], workers: int) -> list[Unit]:
         """Units in input order. A new small file changes its own unit, and not those after."""
@@ -72,16 +76,18 @@ class UnitReader:
         return [*units, Unit(tuple(small))] if small else units
 
     def __call__(self, unit: Unit) -> Path:
-        """A cache entry with the unit's texts, its catalog, its drops and its files' formats."""
+        """A cache entry with the unit's texts, its catalog, its drops and its files' readings."""
         files = [(source.name, source.digest) for source in unit.sources]
         key = [files, unit.row_groups, unit.turn, unit.turns, self.block_bytes, self.alone]
-        return self.cache.entry(key, lambda folder: self._read(unit, folder))
+        return self.cache.entry([*key, self.most_rows], lambda folder: self._read(unit, folder))
 
     def _split(self, source: Source, turns: int) -> list[Unit]:
+        if self.most_rows:
+            return [Unit((source,))]
         with open_input(source, self.settings.encoding) as file:
             format = detect_format(file, self.settings, self.alone)
             if format != "parquet":
-                turns = turns if format in ("json", "csv", "warc") else 1
+                turns = turns if format in ("json", "csv", "tagged", "warc") else 1
                 return [Unit((source,), None, turn, turns) for turn in range(turns)]
             runs: list[list[int]] = [[]]
             size = 0
@@ -95,18 +101,19 @@ class UnitReader:
 
     def _read(self, unit: Unit, folder: Path) -> None:
         writer = BlockWriter(folder, self.pages, self.block_bytes, unit.turn, unit.turns)
-        settings, formats = self.settings, {}
+        settings, readings = self.settings, {}
         for source in unit.sources:
             with open_input(source, settings.encoding) as file:
                 format = detect_format(file, settings, self.alone)
+                items: Iterable[Item]
                 if format == "parquet":
-                    columns = document_columns(settings)
-                    for rows, drops in read_batches(file, columns, unit.row_groups):
-                        writer.add(file.name, [rows, *drops])
+                    batches = read_batches(file, document_columns(settings), unit.row_groups)
+                    items = (item for rows, drops in batches for item in (rows, *drops))
                 else:
-                    batch_bytes = self.block_bytes // _BATCHES_A_BLOCK
-                    writer.add(file.name, read_items(file, format, settings, batch_bytes))
-                formats[file.name] = format, file.guessed_encoding
+                    items = read_items(file, format, settings, self.block_bytes // _BATCHES_A_BLOCK)
+                strip_html = settings.strip_html and format in TABLES and not source.is_crawled
+                writer.add(file.name, first_rows(items, self.most_rows), strip_html)
+                readings[file.name] = Reading.of(file, format)
         catalog, dropped = writer.close()
         texts, name = catalog["time"], unit.sources[0].name
         doubtful = pc.and_(needs_order(texts), not settings.date_order)
@@ -114,14 +121,14 @@ class UnitReader:
         catalog = with_columns(catalog, time=times, doubtful_time=pc.if_else(doubtful, texts, None))
         write_table(catalog, folder / "catalog", "none")
         write_table(dropped, folder / "drops")
-        write_json(folder / "formats", formats)
+        write_json(folder / "readings", readings)
 
 
 class Joined(NamedTuple):
     catalog: pa.Table
     drops: pa.Table
     parts: list[Path]  # the texts, as the catalog numbers them
-    formats: dict[str, tuple[str, str | None]]  # by file, each with its guessed encoding
+    readings: dict[str, Reading]  # by file
 
 
 def join_units(
@@ -129,7 +136,7 @@ def join_units(
 ) -> Joined:
     """What the units read, as if one reader had gone through all the files."""
     catalogs = []
-    formats: dict[str, tuple[str, str | None]] = {}
+    readings: dict[str, Reading] = {}
     parts: list[Path] = []
     read = zip(units, entries, strict=True)
     for source, group in itertools.groupby(read, lambda pair: pair[0].sources[0]):
@@ -140,7 +147,8 @@ def join_units(
             blocks, block_of = np.unique(numbers(table, "part"), return_inverse=True)
             tables.append(with_columns(table, part=block_of + len(paths)))
             paths += [(unit.row_groups or (), at, entry / part_name(at)) for at in blocks]
-            formats |= json.loads((entry / "formats").read_bytes())
+            stored = json.loads((entry / "readings").read_bytes())
+            readings |= {name: Reading(*reading) for name, reading in stored.items()}
         order = sorted(range(len(paths)), key=paths.__getitem__)
         catalog = pa.concat_tables(tables)
         part = (np.argsort(order) + len(parts)).astype(np.int32)[numbers(catalog, "part")]
@@ -154,7 +162,7 @@ def join_units(
         catalogs.append(catalog.drop_columns("doubtful_time"))
         parts += [paths[at][-1] for at in order]
     drops = pa.concat_tables(read_table(entry / "drops") for entry in entries)
-    return Joined(pa.concat_tables(catalogs), drops, parts, formats)
+    return Joined(pa.concat_tables(catalogs), drops, parts, readings)
 
 
 def _times(texts: pa.ChunkedArray, settings: DocumentSettings, file: str) -> pa.Array:

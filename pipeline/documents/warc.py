@@ -1,6 +1,7 @@
 """WARC and WET archives: each page that was fetched, and each text converted from one."""
 
 import io
+import re
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,11 @@ from tarazu.pipeline.inputs.records import Drop, Record, Records
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 
 _HTML = ("text/html", "application/xhtml+xml")
+_BOOKKEEPING = re.compile(
+    r"(?:metadata|urn|dns|whois|filedesc|screenshot):|\w+://[^/]+/robots\.txt$"
+)
+# Some archivers store the page unpacked, and keep the header that says it is packed.
+_UNPACKED = re.compile(rb"(?:\xef\xbb\xbf)?\s*<[!?A-Za-z][ -~\s]{8}|[^\0-\x08\x0e-\x1f]{200}")
 
 
 def read_warc(file: InputFile) -> Items:
@@ -34,7 +40,8 @@ def read_warc(file: InputFile) -> Items:
 
 
 def _document(number: int, record: Any) -> Item:
-    if record.rec_type not in ("response", "resource", "conversion"):
+    url = record.rec_headers.get_header("WARC-Target-URI", "").strip("<>")
+    if record.rec_type not in ("response", "resource", "conversion") or _BOOKKEEPING.match(url):
         return Drop(number, "an archive record that is not a page", unreadable=False)
     http, content_type = record.http_headers, record.content_type or ""
     if http:
@@ -52,7 +59,6 @@ def _document(number: int, record: Any) -> Item:
         return Drop(number, "the page does not decompress")
     if len(body) > limits.LINE:
         return too_large(number)
-    url = record.rec_headers.get_header("WARC-Target-URI", "").strip("<>")
     fields = {"url": url, "time": record.rec_headers.get_header("WARC-Date") or ""}
     if content_type.lower().startswith(_HTML):
         return HtmlPage(number, fields, body, content_type)
@@ -70,5 +76,5 @@ def _decoded(body: bytes, http: Any) -> bytes:
     """The page as the server meant it, up to just past the limit. warcio's decoder has no limit."""
     if "chunked" in http.get_header("Transfer-Encoding", "").lower():
         body = ChunkedDataReader(io.BytesIO(body)).read()
-    coding = http.get_header("Content-Encoding")
+    coding = not _UNPACKED.match(body) and http.get_header("Content-Encoding")
     return decompress_body(body, coding, limits.LINE)[0] if coding else body

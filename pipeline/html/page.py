@@ -52,6 +52,12 @@ def extract_page(body: bytes, url: str | None = None, content_type: str | None =
     )
 
 
+def fragment_text(markup: str) -> str:
+    """All the text of a piece of HTML, such as an article's body."""
+    tree = _parse(markup.replace("\0", ""))
+    return _INDENT.sub("\n", extract_plain_text(tree, list_bullets=False, alt_texts=False).strip())
+
+
 def robot_directives(directives: str) -> tuple[bool, bool]:
     """Whether a list such as "noindex, follow" forbids indexing, and following links."""
     # "max-image-preview: none" is not the directive "none".

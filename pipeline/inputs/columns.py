@@ -1,21 +1,32 @@
-"""Finding the column that plays each role, by its usual names or by a setting."""
+"""Finding the column that plays each role: by a setting, by its cells, or by its usual names."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Self
 
+from tarazu.pipeline.inputs.input_file import InputFile
+from tarazu.pipeline.inputs.samples import NUMERIC, Sample
 from tarazu.pipeline.messages.errors import InputError
 
 _LETTERS = str.maketrans("يكى", "یکی")
 _NOT_NAME = re.compile(r"[\W_]+")
+_WRAPPER = re.compile(r"\.(?:\$.*|[SN])$")  # `_id.$oid` of MongoDB, `id.S` of DynamoDB
+_LONGEST_NAME = 200
 _SHOWN = 30
 
 Layout = dict[str, list[int]]
 
 
 def plain_name(name: str) -> str:
-    """A name without its letter case, spaces and punctuation."""
-    name = name.removesuffix(".$date")  # as MongoDB exports a time
+    """A name without its letter case, spaces and punctuation. A path or a long text is no name."""
+    return "" if len(name) > _LONGEST_NAME or name.startswith("/") else _plain(name)
+
+
+@lru_cache(maxsize=1 << 14)
+def _plain(name: str) -> str:
+    name = _WRAPPER.sub("", name)
     return _NOT_NAME.sub("", name.casefold().translate(_LETTERS)).removesuffix("utc")
 
 
@@ -25,36 +36,77 @@ class Columns:
 
     section: str
     usual: Mapping[str, Sequence[str]]  # best name first
-    named: Mapping[str, Sequence[str]]  # by the user's settings
+    named: Mapping[str, Sequence[str]]  # by the user's settings: names, or numbers from 1
     essential: Sequence[str]
     text_fields: Sequence[str] = ()  # where a search hit has its text, whatever the names
+    chosen: Mapping[str, str] = field(default_factory=dict)  # by `choose`
+
+    def choose(self, sample: Sample, file: InputFile) -> dict[str, str]:
+        """Columns by role, where the cells say more than the names do."""
+        return {}
+
+    def sampled(self, header: Sequence[str]) -> Sequence[str]:
+        """The columns whose cells `choose` looks at."""
+        return ()
+
+    def fitted(self, sample: Sample, file: InputFile) -> Self:
+        """These roles for one table. What was taken is noted in `file`."""
+        fitted = replace(self, chosen=self.choose(sample, file))
+        layout = fitted.find(sample.header)
+        if sample.headerless and not fitted.suffices(layout) and not self.absent(sample.header):
+            role, first = self.essential[0], enumerate(sample.rows[0], 1)
+            raise InputError(
+                f"{file.name} has no header, and nothing tells which is the {role} column. A row "
+                f"has {_listed(f'{at}: {cell}' for at, cell in first)}. "
+                f"Give its number with --set {self.section}.{role}_column=N."
+            )
+        if fitted.suffices(layout) or self.text_fields:
+            file.columns = {
+                role: ", ".join(sample.header[at] for at in positions)
+                for role, positions in layout.items()
+            }
+        return fitted
 
     def find(self, header: Sequence[str]) -> Layout:
         """The positions in `header` of each role that it has."""
-        plain = [plain_name(name) for name in header]
+        positions = _positions(header)
         layout = {}
         for role, names in self.named.items():
-            exact = [header.index(name) for name in names if name in header]
-            loose = [plain.index(plain_name(name)) for name in names if plain_name(name) in plain]
-            if loose:
-                layout[role] = exact if len(exact) == len(loose) else loose
-        taken = {position for positions in layout.values() for position in positions}
-        for role, names in self.usual.items():
-            if not self.named.get(role):
-                found = (plain.index(name) for name in map(plain_name, names) if name in plain)
-                if free := [position for position in found if position not in taken]:
-                    layout[role] = free[:1]
+            found = (_position(name, header, positions) for name in names)
+            if present := [at for at in found if at is not None]:
+                layout[role] = present
+        chosen = {role: [header.index(n)] for role, n in self.chosen.items() if n in header}
+        layout = {role: at for role, at in layout.items() if at not in chosen.values()} | chosen
+        taken = {at for found in layout.values() for at in found}
+        known = sorted(
+            (*self.ranks[name], at) for name, at in positions.items() if name in self.ranks
+        )
+        for _, role, at in known:
+            if at not in taken and not self.named.get(role):
+                layout.setdefault(role, [at])
         return layout
 
+    @cached_property
+    def ranks(self) -> dict[str, tuple[int, str]]:
+        """Each usual name's rank and role, by its plain form."""
+        pairs = ((name, role) for role, names in self.usual.items() for name in names)
+        return {plain_name(name): (rank, role) for rank, (name, role) in enumerate(pairs)}
+
+    def names(self, header: Sequence[str]) -> dict[str, str]:
+        """As `find`, with the name of each role's first column."""
+        return {role: header[at[0]] for role, at in self.find(header).items()}
+
     def suffices(self, layout: Layout) -> bool:
-        wanted = [role for role in self.essential if self.named.get(role)] or self.essential
-        return any(role in layout for role in wanted)
+        named = [role for role in self.essential if self.named.get(role)]
+        return any(
+            role in layout for role in (named if named and not self.chosen else self.essential)
+        )
 
     def absent(self, header: Sequence[str]) -> list[tuple[str, str]]:
         """The roles and names that settings give, and `header` lacks."""
-        plain = {plain_name(name) for name in header}
+        positions = _positions(header)
         named = ((role, name) for role, names in self.named.items() for name in names)
-        return [(role, name) for role, name in named if plain_name(name) not in plain]
+        return [(role, name) for role, name in named if _position(name, header, positions) is None]
 
     def require(self, header: Sequence[str], file: str) -> Layout:
         """As `find`, but stop if an essential or named column is absent, or could be two."""
@@ -62,15 +114,17 @@ class Columns:
             role, name = absent[0]
             is_placement = (self.section, role) == ("documents", "group")
             section = "placement" if is_placement else self.section
+            counted = " Columns are counted from 1." if name.isdecimal() else ""
             raise InputError(
                 f"{file} has no column {name!r}, which {section}.{role}_column "
-                f"names. Columns found: {_listed(header)}."
+                f"names. Columns found: {_listed(header)}.{counted}"
             )
         layout = self.find(header)
         if not self.suffices(layout):
             raise self.missing(header, file)
         for role, (position, *_) in layout.items():
-            if list(header).count(header[position]) > 1:
+            by_number = str(position + 1) in self.named.get(role, ())
+            if list(header).count(header[position]) > 1 and not by_number:
                 raise InputError(
                     f"{file} has two columns named {header[position]!r}. "
                     f"Rename the one that is not the {role}."
@@ -81,14 +135,25 @@ class Columns:
         role = self.essential[0]
         return InputError(
             f"{file} has no {role} column. Columns found: {_listed(header)}. "
-            f"Name it with --set {self.section}.{role}_column=NAME."
+            f"Name it with --set {self.section}.{role}_column=NAME, or give its number."
         )
 
     def header_among(self, rows: Sequence[Sequence[str]]) -> int | None:
-        """Which of a table's first rows is its header: titles and notes can come before it."""
-        layouts = [self.find(row) for row in rows]
-        fits = [at for at, layout in enumerate(layouts) if self.suffices(layout)]
+        """Which of a table's first rows names its columns: titles and notes can come before it."""
+        by_name = self._by_name
+        layouts = [by_name.find(row) for row in rows]
+        fits = [
+            at
+            for at, layout in enumerate(layouts)
+            if by_name.suffices(layout) and (len(layout) > 1 or not _is_data(rows[at], rows[:at]))
+        ]
         return max(fits, key=lambda at: (len(layouts[at]), -at), default=None)
+
+    @cached_property
+    def _by_name(self) -> Self:
+        """Without the columns that are given by number, since any row has those."""
+        named = {role: n for role, n in self.named.items() if not all(map(str.isdecimal, n))}
+        return replace(self, named=named)
 
 
 def pick(layout: Layout, cells: Sequence[str]) -> dict[str, str]:
@@ -97,6 +162,30 @@ def pick(layout: Layout, cells: Sequence[str]) -> dict[str, str]:
         role: cells[at[0]] if len(at) == 1 else "\n".join(cells[i] for i in at if cells[i])
         for role, at in layout.items()
     }
+
+
+def _positions(header: Sequence[str]) -> dict[str, int]:
+    """By plain name. Of two, the first that is not wrapped counts."""
+    positions: dict[str, int] = {}
+    for at in sorted(range(len(header)), key=lambda at: ".$" in header[at]):
+        positions.setdefault(plain_name(header[at]), at)
+    return positions
+
+
+def _position(name: str, header: Sequence[str], positions: Mapping[str, int]) -> int | None:
+    if name in header:
+        return header.index(name)
+    if name.isdecimal() and len(name) < 5 and 0 < int(name) <= len(header):
+        return int(name) - 1
+    return positions.get(plain_name(name) or name)
+
+
+def _is_data(row: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
+    """Whether a row holds a column's name by chance, as when somebody searched for `search`."""
+    numeric = [at for at, cell in enumerate(row) if NUMERIC.match(cell)]
+    return any(
+        len(other) == len(row) and NUMERIC.match(other[at]) for other in above for at in numeric
+    )
 
 
 def _listed(header: Iterable[str]) -> str:

@@ -7,90 +7,80 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tarazu.pipeline.inputs import limits
-from tarazu.pipeline.inputs.columns import Columns, Layout, pick
-from tarazu.pipeline.inputs.encoding import undecoded
+from tarazu.pipeline.inputs.columns import Columns
 from tarazu.pipeline.inputs.input_file import InputFile
-from tarazu.pipeline.inputs.lines import Line, bad_bytes, read_lines
-from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record, Records
+from tarazu.pipeline.inputs.lines import Line, read_lines
+from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Records
+from tarazu.pipeline.inputs.table_rows import PREAMBLE, Header, Row, table_records, unnamed_header
 
 _DELIMITERS = ",\t;|،؛"
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-_PREAMBLE = 30
+_LOOKED_AT = 200  # lines
 
 
-class Header(NamedTuple):
-    line: int
+class Start(NamedTuple):
+    header: Header
     delimiter: str
-    names: list[str]
 
 
-def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
+def named_start(lines: Sequence[str], columns: Columns) -> Start | None:
     """The line and the delimiter that give the most known columns."""
     declared = _DECLARED.fullmatch(lines[0]) if lines else None
     candidates = [
-        Header(number, delimiter, _split(line, delimiter))
-        for number, line in enumerate(lines[:_PREAMBLE], 1)
+        Start(Header(number, _split(line, delimiter)), delimiter)
+        for number, line in enumerate(lines[:PREAMBLE], 1)
         for delimiter in (declared[1] if declared else _DELIMITERS)
+        if declared or delimiter in line or delimiter == ","
     ]
-    best = columns.header_among([candidate.names for candidate in candidates])
+    best = columns.header_among([candidate.header.names for candidate in candidates])
     return None if best is None else candidates[best]
 
 
-def apparent_header(lines: Sequence[str]) -> list[str] | None:
-    """The first row of what looks like a table of several columns, whatever their names."""
-    filled = [line for line in lines[:200] if line.strip()]
-    for delimiter in _DELIMITERS[:4]:
-        if 2 * sum(delimiter in line for line in filled) < len(filled):
+def apparent_start(lines: Sequence[str], columns: Columns) -> Start | None:
+    """That of what looks like a table of several columns, whatever their names."""
+    lines = lines[:_LOOKED_AT]
+    filled = sum(bool(line.strip()) for line in lines)
+    for delimiter in "\t,;|":
+        if 2 * sum(delimiter in line for line in lines) < filled:
             continue
-        rows = [_split(line, delimiter) for line in filled]
-        for width, count in Counter(map(len, rows)).most_common(1):
-            if width > 1 and count >= 0.75 * len(rows):
-                return next(row for row in rows if len(row) == width)
+        rows = [_split(line, delimiter) for line in lines]
+        for width, count in Counter(len(row) for row in rows if any(row)).most_common(1):
+            if width > 1 and count >= 0.75 * filled:
+                return Start(unnamed_header(rows, width, columns), delimiter)
     return None
 
 
 def read_delimited(file: InputFile, columns: Columns, *, prose: bool) -> Records:
     """With `prose`, line breaks in quoted cells are usual; without, they hint at a stray quote."""
     csv.field_size_limit(limits.LINE)
-    start = file.first_lines or []
-    if (header := find_header(start, columns)) is None:
-        first = next((line for line in start if line.strip()), "")
-        widest = max((_split(first, delimiter) for delimiter in _DELIMITERS), key=len)
-        columns.require(apparent_header(start) or widest, file.name)
-        raise columns.missing(widest, file.name)
-    layout = columns.require(header.names, file.name)
-    width, names = len(header.names), {name.lstrip(" ") for name in header.names}
-    spaced = f"{header.delimiter} " in start[header.line - 1]  # as in `id, title, text`
+    first = file.first_lines or []
+    start = named_start(first, columns) or apparent_start(first, columns)
+    header, delimiter = start or _first_line(first, columns)
+    width = len(header.names)
+    spaced = header.row and f"{delimiter} " in first[header.row - 1]  # as in `id, title, text`
     lines = read_lines(file)
-    for _ in range(header.line):
+    for _ in range(header.row):
         next(lines, None)
-    for row in _rows(lines, header, prose):
+
+    def tidy(row: Row | Drop) -> Row | Drop:
         if isinstance(row, Drop):
-            yield row
-            continue
-        line, cells = row
-        if spaced:
-            cells = [cell.lstrip(" ") for cell in cells]
-        if width == 1 and len(cells) > 1:  # in a single column, a comma is only a comma
-            cells = [header.delimiter.join(cells)]
-        if not "".join(cells).strip():
-            continue
-        if width > 1 and cells[0] in names and set(cells) == names:  # where files were joined
-            layout = columns.require(cells, file.name)
-            continue
-        if len(cells) < width and not line.ended:
-            yield Drop(line.number, UNFINISHED, unreadable=False)
-        elif len(cells) != width and not _complete(cells, width, layout):
-            yield Drop(line.number, f"not the header's {width} fields")
-        else:
-            fields = pick(layout, cells)
-            bad = any(map(undecoded, fields.values()))
-            yield bad_bytes(line.number) if bad else Record(line.number, fields)
+            return row
+        cells = [cell.lstrip(" ") for cell in row.cells] if spaced else row.cells
+        # In a single column, a comma is only a comma.
+        return row._replace(cells=[delimiter.join(cells)] if width == 1 else cells)
+
+    rows = _rows(lines, delimiter, width, prose)
+    return table_records(map(tidy, rows) if spaced or width == 1 else rows, header, columns, file)
 
 
-def _complete(cells: list[str], width: int, layout: Layout) -> bool:
-    """Whether a row of another width lacks only columns that are not read, and adds only blanks."""
-    return len(cells) > max(map(max, layout.values())) and not "".join(cells[width:]).strip()
+def _first_line(lines: Sequence[str], columns: Columns) -> Start:
+    """For a table of one column, or one whose cells have many lines."""
+    first = next((line for line in lines if line.strip()), "")
+    delimiter = max(_DELIMITERS, key=lambda delimiter: len(_split(first, delimiter)))
+    rows = [_split(line, delimiter) for line in lines[:_LOOKED_AT]]
+    if not any(names := _split(first, delimiter)):
+        return Start(Header(0, []), delimiter)
+    return Start(unnamed_header(rows, len(names), columns), delimiter)
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -125,17 +115,16 @@ class _Feed:
 
 
 def _rows(
-    lines: Iterator[Line | Drop], header: Header, prose: bool
-) -> Iterator[tuple[Line, list[str]] | Drop]:
-    delimiter, width = header.delimiter, len(header.names)
+    lines: Iterator[Line | Drop], delimiter: str, width: int, prose: bool
+) -> Iterator[Row | Drop]:
     feed = _Feed(lines)
     while (line := feed.take()) is not None:
         if isinstance(line, Drop):
             yield line
         elif '"' not in line.text:
-            yield line, line.text.split(delimiter)
-        elif (cells := _quoted_row(feed, line, header, prose)) is not None:
-            yield line._replace(ended=feed.taken[-1].ended), cells
+            yield Row(line.number, line.text.split(delimiter), line.ended)
+        elif (cells := _quoted_row(feed, line, delimiter, width, prose)) is not None:
+            yield Row(line.number, cells, feed.taken[-1].ended)
         else:
             # The quote was no CSV quote. It may cost its own line, and never the lines after.
             feed.waiting.extendleft(reversed(feed.taken[1:]))
@@ -146,11 +135,13 @@ def _rows(
             elif unclosed and prose and delimiter != "\t":
                 yield Drop(line.number, "a quote that is never closed")
             else:
-                yield line, cells if len(cells) == width else _split(line.text, delimiter)
+                cells = cells if len(cells) == width else _split(line.text, delimiter)
+                yield Row(line.number, cells, line.ended)
 
 
-def _quoted_row(feed: _Feed, line: Line, header: Header, prose: bool) -> list[str] | None:
-    delimiter, width = header.delimiter, len(header.names)
+def _quoted_row(
+    feed: _Feed, line: Line, delimiter: str, width: int, prose: bool
+) -> list[str] | None:
     reader = csv.reader(
         feed.row_from(line), delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t"
     )

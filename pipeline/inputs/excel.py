@@ -7,25 +7,27 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 
 from python_calamine import CalamineError, CalamineWorkbook
 
 from tarazu.pipeline.inputs import limits
 from tarazu.pipeline.inputs.cells import cell_text
-from tarazu.pipeline.inputs.columns import Columns, pick
+from tarazu.pipeline.inputs.columns import Columns
 from tarazu.pipeline.inputs.compression import refuse_expansion
 from tarazu.pipeline.inputs.input_file import InputFile
-from tarazu.pipeline.inputs.records import Drop, Record, Records
+from tarazu.pipeline.inputs.records import Drop, Records
+from tarazu.pipeline.inputs.samples import SAMPLE_ROWS
+from tarazu.pipeline.inputs.table_rows import PREAMBLE, Header, Row, table_records, unnamed_header
 from tarazu.pipeline.messages.errors import InputError
 
-_PREAMBLE = 30
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 def read_excel(file: InputFile, columns: Columns) -> Records:
     """Rows are numbered on through the sheets, so the first sheet's are Excel's own numbers."""
     try:
-        yield from _records(_sheets(file), file.name, columns)
+        yield from _records(_workbook(file), file, columns)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{file.name} is not a readable workbook: {error}. If it has a password, save it "
@@ -33,17 +35,20 @@ def read_excel(file: InputFile, columns: Columns) -> Records:
         ) from None
 
 
-def _sheets(file: InputFile) -> Iterator[Iterator[list[str]]]:
+def _workbook(file: InputFile) -> CalamineWorkbook:
     content = io.BytesIO(file.stream().read())
     if file.start.startswith(b"PK"):
         # zipfile has many errors for a damaged archive. calamine is about to name the damage.
         with suppress(ValueError, EOFError, RuntimeError, zlib.error):
             _refuse_too_large(zipfile.ZipFile(content), file)
         content.seek(0)
-    workbook = CalamineWorkbook.from_filelike(content)
+    return CalamineWorkbook.from_filelike(content)
+
+
+def _sheets(workbook: CalamineWorkbook) -> Iterator[list[list[str]]]:
     for name in workbook.sheet_names:
         rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        yield ([cell_text(cell).replace("\r", "") for cell in row] for row in rows)
+        yield [[cell_text(cell).replace("\r", "") for cell in row] for row in rows]
 
 
 def _refuse_too_large(archive: zipfile.ZipFile, file: InputFile) -> None:
@@ -61,26 +66,24 @@ def _refuse_too_large(archive: zipfile.ZipFile, file: InputFile) -> None:
                 )
 
 
-def _records(sheets: Iterator[Iterator[list[str]]], name: str, columns: Columns) -> Records:
-    number, found = 0, False
-    names: list[str] = []
-    for rows in sheets:
-        start = list(itertools.islice(rows, _PREAMBLE))
-        at = columns.header_among(start)
-        if at is None:
-            names = names or max(start, key=lambda row: sum(map(bool, row)), default=[])
-        layout = None if at is None else columns.require(start[at], name)
-        header = [] if at is None else start[at]
-        skipped = 0 if at is None else at + 1
-        found |= at is not None
-        number += skipped
-        for cells in itertools.chain(start[skipped:], rows):
-            number += 1
-            if not "".join(cells).strip() or cells == header:
-                continue
-            if layout is None:
-                yield Drop(number, f"on a sheet with no {columns.essential[0]} column", False)
-            else:
-                yield Record(number, pick(layout, cells + [""] * (len(header) - len(cells))))
-    if not found:
-        raise columns.missing(names, name)
+def _records(workbook: CalamineWorkbook, file: InputFile, columns: Columns) -> Records:
+    @cache
+    def any_has_names() -> bool:
+        starts = (rows[:PREAMBLE] for rows in _sheets(workbook))
+        return any(columns.header_among(start) is not None for start in starts)
+
+    above = 0
+    for sheet in _sheets(workbook):
+        rows = (Row(number, cells) for number, cells in enumerate(sheet, above + 1))
+        above += len(sheet)
+        if (at := columns.header_among(sheet[:PREAMBLE])) is not None:
+            header = Header(at + 1, sheet[at])
+        elif any(map(any, sheet[:SAMPLE_ROWS])) and not any_has_names() and not file.columns:
+            header = unnamed_header(sheet[:SAMPLE_ROWS], len(sheet[0]), columns)
+        else:
+            reason = f"on a sheet with no {columns.essential[0]} column"
+            yield from (Drop(row.number, reason, False) for row in rows if any(row.cells))
+            continue
+        yield from table_records(itertools.islice(rows, header.row, None), header, columns, file)
+    if not file.columns:
+        raise columns.missing([], file.name)

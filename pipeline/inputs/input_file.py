@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
@@ -26,7 +26,11 @@ class InputFile:
         self.source, self.name, self.suffix = source, source.name, source.suffix
         self.named_encoding = named_encoding
         self.guessed_encoding: str | None = None  # set if it was detected, and is not UTF-8
+        self.columns: dict[str, str] = {}  # by role, once a reader has chosen them
+        self.warnings: list[str] = []
+        self.unwrap: Callable[[str], str] | None = None  # takes a line out of its envelope
         self._descriptor = descriptor
+        self._checked_expansion = False
 
     def stream(self) -> "io.BufferedReader[Any]":
         """The bytes from the start, decompressed."""
@@ -66,9 +70,18 @@ class InputFile:
             return None
         return lines[:-1] if len(self.start) == _START and len(lines) > 1 else lines
 
+    def unwrap_lines(self, unwrap: Callable[[str], str]) -> None:
+        """From now on, give each line as `unwrap` does."""
+        self.unwrap, self.first_lines = unwrap, list(map(unwrap, self.first_lines or []))
+
     def refuse_bomb(self) -> None:
         """Meet the limit on expansion at the speed of decompression, before any row is parsed."""
-        if self.source.size < _QUICK_TO_DECOMPRESS and self.compressed:
+        if (
+            not self._checked_expansion
+            and self.source.size < _QUICK_TO_DECOMPRESS
+            and self.compressed
+        ):
+            self._checked_expansion = True
             for _ in self._chunks():
                 pass
 

@@ -1,5 +1,6 @@
 """JSON Lines, with search engines' wrappings taken off; also one JSON array, if it is small."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -9,9 +10,11 @@ from tarazu.pipeline.inputs.cells import cell_text
 from tarazu.pipeline.inputs.columns import Columns
 from tarazu.pipeline.inputs.encoding import undecoded
 from tarazu.pipeline.inputs.input_file import InputFile
-from tarazu.pipeline.inputs.json_objects import TOO_DEEP, JsonObjects
+from tarazu.pipeline.inputs.json_objects import TOO_DEEP, JsonObjects, is_hit, sample_of
+from tarazu.pipeline.inputs.json_replies import rows_in
 from tarazu.pipeline.inputs.lines import RawLine, bad_bytes, read_raw_lines, whole_text
 from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Records
+from tarazu.pipeline.inputs.samples import SAMPLE_ROWS
 from tarazu.pipeline.messages.errors import InputError
 
 _NOT_SPACE = re.compile(r"\S")
@@ -34,33 +37,57 @@ def is_one_value(file: InputFile) -> bool:
 
 
 def read_json(file: InputFile, columns: Columns) -> Records:
-    objects = JsonObjects(columns)
-    if is_one_value(file):
-        values = (_Value(*value) for value in enumerate(_whole_file(file), 1))
-        yield from _records(values, objects, None)
-    else:
-        yield from parse_lines(read_raw_lines(file), objects)
+    values = _file_values(file, columns)
+    start = list(itertools.islice(values, SAMPLE_ROWS))
+    objects = _fitted(start, file, columns)
+    yield from _records(itertools.chain(start, values), objects, None)
     objects.require_columns(file.name)
+
+
+def fitted_objects(file: InputFile, columns: Columns) -> JsonObjects:
+    """What `parse_lines` needs for the lines of `file`."""
+    return _fitted(itertools.islice(_file_values(file, columns), SAMPLE_ROWS), file, columns)
 
 
 def parse_lines(
     lines: Iterable[RawLine | Drop], objects: JsonObjects, action: dict[str, Any] | None = None
 ) -> Records:
     """`action` is that of the line before `lines`, in a bulk file. It gives the first one's id."""
-    values = (v for line in lines for v in ([line] if isinstance(line, Drop) else _values(line)))
-    return _records(values, objects, action)
+    return _records(_line_values(lines, objects.columns), objects, action)
 
 
 def action_after(
-    lines: Sequence[RawLine | Drop], action: dict[str, Any] | None
+    lines: Sequence[RawLine | Drop], columns: Columns, action: dict[str, Any] | None
 ) -> dict[str, Any] | None:
     """The `action` for the lines that follow these, given the one for these."""
     for line in reversed(lines):
         if isinstance(line, Drop):
             return None
-        if values := _values(line):
+        if values := _values(line, columns):
             return _bulk_action(values[-1].value) if isinstance(values[-1], _Value) else None
     return action
+
+
+def _fitted(start: Iterable[_Value | Drop], file: InputFile, columns: Columns) -> JsonObjects:
+    values = [v.value for v in start if isinstance(v, _Value) and not _bulk_action(v.value)]
+    objects = JsonObjects(columns.fitted(sample_of(values, columns), file))
+    if "engine_source" in columns.usual and values and is_hit(values[0]):
+        file.columns |= {"id": "_id"} | (
+            {"text": ", ".join(t)} if (t := columns.text_fields) else {}
+        )
+        file.columns.pop("other_id", None)
+    return objects
+
+
+def _file_values(file: InputFile, columns: Columns) -> Iterator[_Value | Drop]:
+    if is_one_value(file):
+        return (_Value(*value) for value in enumerate(_whole_file(file, columns), 1))
+    return _line_values(read_raw_lines(file), columns)
+
+
+def _line_values(lines: Iterable[RawLine | Drop], columns: Columns) -> Iterator[_Value | Drop]:
+    for line in lines:
+        yield from [line] if isinstance(line, Drop) else _values(line, columns)
 
 
 def _records(
@@ -75,14 +102,14 @@ def _records(
             yield objects.record(*value, given_id)
 
 
-def _values(line: RawLine) -> Sequence[_Value | Drop]:
+def _values(line: RawLine, columns: Columns) -> Sequence[_Value | Drop]:
     number, text, ended = line.decoded()
     if undecoded(text) and (ended or text.endswith("}")):  # else it is cut inside a letter
         return [bad_bytes(number)]
     if not text.strip():
         return []
     try:
-        return [_Value(number, item) for item in _items(exact_json.loads(text))]
+        return [_Value(number, item) for item in rows_in(exact_json.loads(text), columns)]
     except RecursionError:
         return [Drop(number, TOO_DEEP)]
     except ValueError:
@@ -101,18 +128,11 @@ def _one_value(filled: Sequence[str]) -> bool:
     return start.startswith('[{"') or (filled[0] == "{" and start.startswith('{"'))
 
 
-def _whole_file(file: InputFile) -> Iterator[Any]:
+def _whole_file(file: InputFile, columns: Columns) -> Iterator[Any]:
     text, at = whole_text(file), 0
     try:
         while start := _NOT_SPACE.search(text, at):
             value, at = exact_json.DECODER.raw_decode(text, start.start())
-            yield from value if isinstance(value, list) else _items(value)
+            yield from value if isinstance(value, list) else rows_in(value, columns)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file.name} is not valid JSON: {error}.") from None
-
-
-def _items(value: Any) -> list[Any]:
-    """The hits of a search's reply, or else the value itself."""
-    outer = value.get("hits") if isinstance(value, dict) else None
-    hits = outer.get("hits") if isinstance(outer, dict) else None
-    return hits if isinstance(hits, list) else [value]

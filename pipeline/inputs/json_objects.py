@@ -1,12 +1,15 @@
 """JSON objects as records. Nested keys are joined with dots; a search hit gives its `_source`."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from tarazu.pipeline.inputs import exact_json, limits
 from tarazu.pipeline.inputs.cells import cell_text
 from tarazu.pipeline.inputs.columns import Columns, Layout, pick
 from tarazu.pipeline.inputs.records import Drop, Record
+from tarazu.pipeline.inputs.samples import Sample
 
 TOO_DEEP = f"nested deeper than {limits.NESTING} levels"
 
@@ -19,7 +22,7 @@ class JsonObjects:
 
     def __init__(self, columns: Columns) -> None:
         self._keys: dict[str, None] = {}
-        self._columns = columns
+        self.columns = columns
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._sufficed, self._absent = False, set(columns.absent([]))
 
@@ -31,13 +34,13 @@ class JsonObjects:
     def require_columns(self, file: str) -> None:
         """Stop if no object of the file had the keys that it must have."""
         if self._keys and not self.has_columns:
-            self._columns.require(list(self._keys), file)
+            self.columns.require(list(self._keys), file)
 
     def record(self, row: int, value: Any, given_id: str | None) -> Record | Drop:
         """`given_id` is from the line before, in a bulk file."""
         if not isinstance(value, dict):
             return Drop(row, "not a JSON object")
-        hit = value if isinstance(value.get("_source"), dict) else None
+        hit = value if is_hit(value) else None
         try:
             flat = _flatten(hit["_source"] if hit else value)
         except RecursionError:
@@ -46,7 +49,7 @@ class JsonObjects:
         wanted = {at for positions in layout.values() for at in positions}
         cells = [cell_text(cell) if at in wanted else "" for at, cell in enumerate(flat.values())]
         fields = pick(layout, cells)
-        if "engine_source" in self._columns.usual:
+        if "engine_source" in self.columns.usual:
             if hit and "_id" in hit:
                 fields |= _engine_fields(hit) | self._mapped_text(hit["_source"])
             elif given_id is not None:
@@ -54,7 +57,7 @@ class JsonObjects:
         return Record(row, {role: _mended(text) for role, text in fields.items()})
 
     def _mapped_text(self, source: dict[str, Any]) -> dict[str, str]:
-        texts = {path: cell_text(_values_at(source, path)) for path in self._columns.text_fields}
+        texts = {path: cell_text(_values_at(source, path)) for path in self.columns.text_fields}
         self._sufficed |= bool(texts)
         return (
             {"title": texts.pop("title", ""), "text": cell_text(list(texts.values()))}
@@ -66,12 +69,30 @@ class JsonObjects:
         if keys not in self._layouts:
             if len(self._layouts) > _KNOWN_SHAPES:
                 self._layouts.clear()
-            layout = self._layouts[keys] = self._columns.find(keys)
+            layout = self._layouts[keys] = self.columns.find(keys)
             if not self.has_columns and len(self._keys) < 100 * _KNOWN_SHAPES:
                 self._keys.update(dict.fromkeys(keys))
-                self._sufficed |= self._columns.suffices(layout)
-                self._absent &= set(self._columns.absent(keys))
+                self._sufficed |= self.columns.suffices(layout)
+                self._absent &= set(self.columns.absent(keys))
         return self._layouts[keys]
+
+
+def is_hit(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("_source"), dict)
+
+
+def sample_of(values: Sequence[Any], columns: Columns) -> Sample:
+    """Objects as a table, with blanks in the columns that `columns` does not ask for."""
+    flat = []
+    for value in values:
+        if isinstance(value, dict):
+            with suppress(RecursionError):
+                flat.append(_flatten(value["_source"] if is_hit(value) else value))
+    keys = list(dict.fromkeys(key for row in flat for key in row))[:_KNOWN_SHAPES]
+    wanted = set(columns.sampled(keys))
+    return Sample(
+        keys, [[cell_text(row.get(k)) if k in wanted else "" for k in keys] for row in flat]
+    )
 
 
 def _values_at(value: Any, path: str) -> list[Any]:

@@ -41,7 +41,8 @@ def read_lines(file: InputFile) -> Iterator[Line | Drop]:
 def read_raw_lines(file: InputFile) -> Iterator[RawLine | Drop]:
     """As `read_lines`, in UTF-8 bytes."""
     # Latin-1 leaves each byte as it is.
-    encoding, recoded = ("latin-1", "latin-1") if file.encoding == UTF8 else (file.encoding, UTF8)
+    as_it_is = file.encoding == UTF8 and not file.unwrap
+    encoding, recoded = ("latin-1", "latin-1") if as_it_is else (file.encoding, UTF8)
     for number, text, ended in _lines(file, encoding):
         if text is None:
             yield _too_long(number)
@@ -77,9 +78,9 @@ def _lines(file: InputFile, encoding: str) -> Iterator[tuple[int, str | None, bo
     while text := reader.readline(limits.LINE + 1):
         number += 1
         if text[-1] == "\n":
-            yield number, text[:-1], True
+            yield number, file.unwrap(text[:-1]) if file.unwrap else text[:-1], True
         elif len(text) <= limits.LINE:
-            yield number, text, False
+            yield number, file.unwrap(text) if file.unwrap else text, False
         else:
             _skip_line(reader, file.name, number)
             yield number, None, True

@@ -10,6 +10,7 @@ from tarazu.pipeline.inputs.cells import ascii_digits
 from tarazu.pipeline.inputs.columns import Columns
 from tarazu.pipeline.inputs.input_file import InputFile, open_input
 from tarazu.pipeline.inputs.records import Records
+from tarazu.pipeline.inputs.samples import Sample
 from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
 from tarazu.pipeline.messages.errors import InputError
@@ -23,6 +24,11 @@ class _FixedColumns(Columns):
     def missing(self, header: Iterable[str], file: str) -> InputError:
         found = ", ".join(name.strip()[:40] for name in list(header)[:30]) or "none"
         return InputError(f"{file} needs a column {self.essential[0]}. Columns found: {found}.")
+
+    def choose(self, sample: Sample, file: InputFile) -> dict[str, str]:
+        if sample.headerless:
+            raise self.missing(sample.rows[0], file.name)
+        return {}
 
 
 def table_format(file: InputFile) -> str | None:

@@ -15,6 +15,7 @@ from tarazu.pipeline.inputs.encoding import undecoded
 from tarazu.pipeline.inputs.input_file import InputFile
 from tarazu.pipeline.inputs.lines import bad_bytes
 from tarazu.pipeline.inputs.records import Drop, Record, Records
+from tarazu.pipeline.inputs.samples import SAMPLE_ROWS, Sample
 from tarazu.pipeline.messages.errors import InputError
 
 _BATCH_ROWS, _BATCH_BYTES = 1024, 32 << 20
@@ -43,7 +44,7 @@ def read_batches(
     """Tables with a `row` column and a text column for each role, and the rows left out."""
     with open_parquet(file) as parquet:
         names = parquet.schema_arrow.names
-        layout = columns.require(names, file.name)
+        layout = columns.fitted(_sample(file, parquet, columns), file).require(names, file.name)
         wanted = sorted({names[at] for positions in layout.values() for at in positions})
         row = 1 + sum(parquet.metadata.row_group(at).num_rows for at in range(min(groups or [0])))
         decoded = 0
@@ -66,6 +67,19 @@ def read_parquet(file: InputFile, columns: Columns) -> Records:
         yield from drops
         for fields in table.to_pylist():
             yield Record(fields.pop("row"), fields)
+
+
+def _sample(file: InputFile, parquet: pq.ParquetFile, columns: Columns) -> Sample:
+    """The first rows, with blanks in the columns that `columns` does not ask for."""
+    names = parquet.schema_arrow.names
+    wanted = [name for name in columns.sampled(names) if names.count(name) == 1]
+    groups = [at for at in range(parquet.num_row_groups) if parquet.metadata.row_group(at).num_rows]
+    if not (wanted and groups):
+        return Sample(names, [])
+    batch = next(_batches(file, parquet, groups[:1], wanted)).slice(0, SAMPLE_ROWS)
+    texts = {name: _as_text(batch[name], set()).to_pylist() for name in wanted}
+    blank = [""] * len(batch)
+    return Sample(names, list(zip(*(texts.get(name, blank) for name in names), strict=True)))
 
 
 def _batches(

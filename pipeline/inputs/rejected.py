@@ -40,8 +40,13 @@ def all_rejected(tables: Iterable[pa.Table]) -> pa.Table:
     return table.sort_by([("source", "ascending"), ("row", "ascending")])
 
 
+def count_reasons(drops: pa.Table) -> Counter[str]:
+    counts = drops["reason"].value_counts().to_pylist()
+    return Counter({count["values"]: count["counts"] for count in counts})
+
+
 def commonest_reason(drops: pa.Table) -> str:
-    reason, count = Counter(drops["reason"].to_pylist()).most_common(1)[0]
+    reason, count = count_reasons(drops).most_common(1)[0]
     return f"{reason} ({counted(count, 'row')})"
 
 

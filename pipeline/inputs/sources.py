@@ -29,16 +29,17 @@ class Source:
     size: int
     digest: str
     stamp: Stamp | None = None  # spares each worker from reading a large file for its digest
-    span: tuple[int, int] | None = None  # the bytes to read, if not all
+    pinned: bool = True  # if not, `digest` is only the name, and the file may change
 
     @classmethod
-    def of(cls, path: Path, name: str | None = None) -> "Source":
+    def of(cls, path: Path, name: str | None = None, pinned: bool = True) -> "Source":
         try:
             if path.exists() and not path.is_file():
                 raise InputError(f"{path} is not a regular file. Save it as one first.")
             stamp, size = stamp_of(path), path.stat().st_size
             readable = os.fsencode(name or path.name).decode(errors="backslashreplace")
-            return cls(path.absolute(), readable, size, file_digest(path, size), stamp)
+            digest = file_digest(path, size) if pinned else readable
+            return cls(path.absolute(), readable, size, digest, stamp, pinned=pinned)
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -47,13 +48,19 @@ class Source:
         """The file's extension in lower case, under any that compression added."""
         return Path(_COMPRESSED.sub("", self.name)).suffix.lower()
 
+    @property
+    def is_crawled(self) -> bool:
+        """Whether this is a crawl's table, whose text is extracted already."""
+        folders = self.path.parents[:2] if self.suffix == ".parquet" else ()
+        return any((folder / CRAWL_MARKER).is_file() for folder in folders)
+
     @contextmanager
     def unchanged(self) -> Iterator[None]:
         """Fail if, once the block has read the file, it no longer holds the pinned bytes."""
         try:
             yield
         finally:
-            if not (self.path.is_file() and self._holds_pinned_bytes()):
+            if self.pinned and not (self.path.is_file() and self._holds_pinned_bytes()):
                 raise TarazuError(f"{self.path} changed while it was being read. Run again.")
 
     def _holds_pinned_bytes(self) -> bool:
@@ -61,11 +68,11 @@ class Source:
         return untouched or file_digest(self.path, self.size) == self.digest
 
 
-def find_sources(pattern: str) -> list[Source]:
+def find_sources(pattern: str, pinned: bool = True) -> list[Source]:
     """The files that `pattern` names, oldest rotation first, and otherwise in natural order."""
     root = Path(pattern).expanduser()
     if root.exists() and not root.is_dir():
-        return [Source.of(root)]
+        return [Source.of(root, pinned=pinned)]
     if root.is_dir():
         paths = list(_walk(root))
     else:
@@ -77,7 +84,7 @@ def find_sources(pattern: str) -> list[Source]:
         found = "holds no files" if Path(pattern).is_dir() else "does not exist or matches no file"
         raise InputError(f"{pattern} {found}.")
     names = {path.relative_to(root).as_posix(): path for path in paths}
-    return [Source.of(names[name], name) for name in sorted(names, key=_order)]
+    return [Source.of(names[name], name, pinned) for name in sorted(names, key=_order)]
 
 
 def _expand(match: Path) -> Iterator[Path]:
@@ -110,5 +117,10 @@ def _order(name: str) -> tuple[list[str | int], int, str]:
     stem, rotation = _COMPRESSED.sub("", name), 0
     if rotated := _ROTATED.fullmatch(stem):
         stem, rotation = rotated[1], int(rotated[2] or 0)
-    pieces = re.split(r"([0-9]+)", stem)
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], -rotation, name
+    return natural_order(stem), -rotation, name
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A key that sorts part2 before part10."""
+    pieces = re.split(r"([0-9]{1,99})", name)
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]

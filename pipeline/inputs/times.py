@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -39,6 +40,8 @@ _NUMERIC_DATE = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?", re.AS
 _COMPACT = re.compile(
     r"((?:1[349]|20)\d\d)([01]\d)([0-3]\d)(?:T?(\d\d)(\d\d)?(\d\d)?(Z|[+-]\d{4})?)?", re.ASCII
 )
+# Year, month, day and time in two digits each. As milliseconds, it would be before 2002.
+_SHORT_COMPACT = re.compile(r"(\d\d)(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d[0-5]\d", re.ASCII)
 _NUMBER = re.compile(r"\d{5,19}([.,]\d{1,12})?", re.ASCII)
 
 
@@ -84,14 +87,29 @@ def needs_order(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.match_substring_regex(texts, r"^\PN*\pN\p{Cf}*\pN?\p{Cf}*[-/.٫]")
 
 
+def date_order(batches: Iterable[pa.Array], where: str, section: str) -> str | None:
+    """The order of day and month in a file's times. It reads no more batches than it needs."""
+    dates: set[str] = set()
+    for texts in batches:
+        dates |= {split.date for split in map(_split, texts.unique().to_pylist()) if split}
+        with suppress(InputError):
+            if order := _date_order(dates, where, section):
+                return order
+    return _date_order(dates, where, section)
+
+
 def local_micros(instants: pa.ChunkedArray, zone: str) -> Array:
     """What a clock in `zone` showed at each instant, in microseconds since 1970."""
+    if zone == "UTC":
+        return np.asarray(instants.cast(pa.int64()))
     index = pd.DatetimeIndex(instants.cast(pa.timestamp("us")).to_numpy())
     clock = index.tz_localize("UTC").tz_convert(zone).tz_localize(None)
     return np.asarray(clock.as_unit("us").asi8)
 
 
 def _from_local(micros: Array, zone: str) -> Array:
+    if zone == "UTC" or not len(micros):
+        return micros
     index = pd.DatetimeIndex(micros.astype("datetime64[us]"))
     summer = np.ones(len(index), bool)  # of an hour that came twice, take the first
     zoned = index.tz_localize(zone, ambiguous=summer, nonexistent="shift_forward")
@@ -101,6 +119,8 @@ def _from_local(micros: Array, zone: str) -> Array:
 def _split(text: str) -> _Split | None:
     """The date as written, and the time of day less the offset from UTC."""
     text = ascii_digits(text[:100]).strip("[]'\"").replace("\u202f", " ").replace("\xa0", " ")
+    if (short := _SHORT_COMPACT.fullmatch(text)) and not _is_minute(text):
+        text = f"{_full_year(short[1], may_be_hijri=False)}{text[2:]}"
     # Ten digits that start with 1 are seconds since the epoch, though they may look like a date.
     if (compact := _COMPACT.fullmatch(text)) and not (len(text) == 10 and text[0] == "1"):
         time = f" {compact[4]}:{compact[5] or '00'}:{compact[6] or '00'}{compact[7] or ''}"
@@ -119,6 +139,14 @@ def _split(text: str) -> _Split | None:
     offset = (int(east or 0) * 60 + int(east_minutes or 0)) * (-60 if sign == "-" else 60)
     whole = hour * 3600 + int(minutes) * 60 + int(seconds or 0) - offset
     return _Split(date, whole * SECOND + int(fraction[:6].ljust(6, "0")), bool(utc or sign))
+
+
+def _is_minute(text: str) -> bool:
+    """Whether `text` starts with a whole year and a month, as 202403201000 does."""
+    return (
+        text.startswith(("13", "14", "199", "200", "201", "202", "203"))
+        and "01" <= text[4:6] <= "12"
+    )
 
 
 def _count_since_epoch(text: str) -> _Split | None:

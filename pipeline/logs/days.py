@@ -2,22 +2,28 @@
 
 import datetime
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from tarazu.pipeline.compute.arrays import Array
-from tarazu.pipeline.inputs.times import DAY, SECOND, local_micros, parse_times
+from tarazu.pipeline.inputs.times import DAY, SECOND, TIME, local_micros, parse_times
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.inputs import LogSettings
 
-LATER, EARLIER = -1, -2
-UNUSED = {LATER: "unused: after the held-out day", EARLIER: "unused: before the training days"}
+LATER, EARLIER, FUTURE = -1, -2, -3
+UNUSED = {
+    LATER: "unused: after the held-out day",
+    EARLIER: "unused: before the training days",
+    FUTURE: "unused: dated after today, by a wrong clock",
+}
 
 # A wrong clock makes a "day" of a few rows. Many such days would drag the median down to them.
 _STRAY_ROWS, _STRAY_SHARE = 5, 0.01
-_FUTURE_DAYS = 30  # a day further ahead than this is a wrong clock, however many rows it has
+# Copies of rows are found only once they are loaded, and may shift the days that are chosen.
+_SPARE_DAYS = 2
 
 
 @dataclass(frozen=True)
@@ -38,25 +44,50 @@ def cut_days(times: pa.ChunkedArray, settings: LogSettings) -> Days:
         return _in_parts(np.zeros(len(times), np.int32), None, settings)
     day = local_micros(times, settings.timezone) // DAY
     days, rows = np.unique(day, return_counts=True)
-    real = (rows > _STRAY_ROWS) | (rows >= _STRAY_SHARE * rows.max())
-    past = days <= time.time() * SECOND // DAY + _FUTURE_DAYS
-    real &= past | ~(real & past).any()
-    if settings.held_out_day:
-        held_out = _named_day(settings.held_out_day, days)
-    else:
-        held_out = days[real & (rows >= settings.whole_day_share * np.median(rows[real]))][-1]
-    before = days < held_out
-    training = days[before & (days >= held_out - settings.training_days)]
-    if not np.isin(training, days[real]).any():  # the log has a long gap, or one real day
-        training = days[before & real][-settings.training_days :]
+    training, held_out, real = _choose(days, rows, settings)
     of_row = np.where(day > held_out, LATER, EARLIER).astype(np.int32)
+    of_row[day > max(held_out, _today(settings))] = FUTURE
     used = np.isin(day, [*training, held_out])
     of_row[used] = np.searchsorted(training, day[used])
     if len(training):
         return Days(of_row, len(training), _date(held_out), parts=False)
-    if settings.held_out_day and real.sum() > 1:
+    if settings.held_out_day and real > 1:
         raise InputError(f"The log has no day before {_date(held_out)} to learn from.")
     return _in_parts(of_row, _date(held_out), settings)
+
+
+def window(settings: LogSettings, before: str, searches: Mapping[int, int]) -> range:
+    """The days that `cut_days` may use, given the searches on each day since 1970."""
+    days, rows = np.array(sorted(searches.items())).T
+    end = np.datetime64(before, "D").astype(int) if before else days[-1] + 1
+    if not (early := days < end).any():
+        raise InputError(f"The log has no row before {before}. Give a later date, or older logs.")
+    training, held_out, _ = _choose(days[early], rows[early], settings)
+    first, last = np.searchsorted(days, [min([*training, held_out]), held_out])
+    last = last + _SPARE_DAYS if before or settings.held_out_day else len(days)
+    return range(days[max(0, first - _SPARE_DAYS)], days[min(last, len(days) - 1)] + 1)
+
+
+def _choose(days: Array, rows: Array, settings: LogSettings) -> tuple[Array, int, int]:
+    """The training days, the held-out day, and how many days are real."""
+    past = days <= _today(settings)
+    past |= not past.any()
+    real = past & ((rows > _STRAY_ROWS) | (rows >= _STRAY_SHARE * rows[past].max()))
+    if settings.held_out_day:
+        held_out = _named_day(settings.held_out_day, days)
+    else:
+        usual = np.median(rows[real][-settings.training_days - _SPARE_DAYS :])
+        held_out = days[real & (rows >= settings.whole_day_share * usual)][-1]
+    before = days < held_out
+    training = days[before & (days >= held_out - settings.training_days)]
+    if not np.isin(training, days[real]).any():  # the log has a long gap, or one real day
+        training = days[before & real][-settings.training_days :]
+    return training, held_out, int(real.sum())
+
+
+def _today(settings: LogSettings) -> int:
+    now = pa.array([int(time.time()) * SECOND], TIME)
+    return int(local_micros(now, settings.timezone)[0] // DAY)
 
 
 def _in_parts(of_row: Array, date: str | None, settings: LogSettings) -> Days:

@@ -1,7 +1,6 @@
 """What an engine's or its proxy's log says of a search besides its text, and one row a request."""
 
 from collections import Counter
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ import pyarrow.compute as pc
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.inputs.rejected import all_rejected, rejected
 from tarazu.pipeline.inputs.times import SECOND
-from tarazu.pipeline.settings.inputs import LogSettings
 from tarazu.pipeline.storage.tables import numbers, with_columns
 
 DETAILS = {
@@ -34,7 +32,7 @@ _ZONE_STEP = 15 * 60 * SECOND  # a plain line has no zone, and zones differ by m
 _RARE_FIELD = 0.05
 
 
-def one_row_a_request(searches: pa.Table, settings: LogSettings) -> tuple[pa.Table, pa.Table]:
+def one_row_a_request(searches: pa.Table) -> tuple[pa.Table, pa.Table]:
     """The searches with their `details` as columns, if any has some; and the rejected rows."""
     details, log = searches["details"], searches.drop_columns("details")
     if details.null_count == len(details):
@@ -42,7 +40,7 @@ def one_row_a_request(searches: pa.Table, settings: LogSettings) -> tuple[pa.Tab
     columns = {name: pc.struct_field(details, name).cast(kind) for name, kind in DETAILS.items()}
     log, dropped = with_columns(log, **columns), []
     for reason, rule in _RULES.items():
-        rows = rule(log, settings)
+        rows = rule(log)
         dropped.append(rejected(log.filter(rows), reason))
         log = log.filter(~rows)
     by_shard = np.asarray(log["shard"].is_valid())
@@ -100,23 +98,13 @@ def _tally(log: pa.Table, column: str) -> Counter[str]:
     return Counter(dict(zip(sums[column].to_pylist(), sums["count_sum"].to_pylist(), strict=True)))
 
 
-def _of_other_indexes(log: pa.Table, settings: LogSettings) -> Array:
-    others = [
-        names
-        for names in log["index"].unique().drop_null().to_pylist()
-        if settings.index
-        and not any(fnmatchcase(n.strip(), p) for n in names.split(",") for p in settings.index)
-    ]
-    return np.asarray(pc.is_in(log["index"], pa.array(others, pa.string())))
-
-
-def _beside_request_log(log: pa.Table, settings: LogSettings) -> Array:
+def _beside_request_log(log: pa.Table) -> Array:
     by_shard = np.asarray(log["shard"].is_valid())
     rows: Array = by_shard & (np.asarray(log["origin"].is_valid()) & ~by_shard).any()
     return rows
 
 
-def _plain_twins(log: pa.Table, settings: LogSettings) -> Array:
+def _plain_twins(log: pa.Table) -> Array:
     moment = pa.array(_micros(log) % _ZONE_STEP).cast(pa.string())
     keys = pc.binary_join_element_wise(log["event"], moment, " ")
     in_json = keys.filter(pc.equal(log["origin"], "json")).combine_chunks()
@@ -125,7 +113,6 @@ def _plain_twins(log: pa.Table, settings: LogSettings) -> Array:
 
 
 _RULES = {
-    "a search of another index than log.index": _of_other_indexes,
     "a shard's line, where a log of whole requests is given too": _beside_request_log,
     "also in the JSON slow log": _plain_twins,
 }

@@ -1,52 +1,36 @@
 """Telling a log file's format from its content, and reading it as records."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from tarazu.pipeline.inputs.columns import Columns
-from tarazu.pipeline.inputs.delimited import apparent_header, find_header
+from tarazu.pipeline.inputs.delimited import apparent_start, named_start
 from tarazu.pipeline.inputs.input_file import InputFile
 from tarazu.pipeline.inputs.json_lines import looks_like_json
 from tarazu.pipeline.inputs.lines import Line, read_lines
 from tarazu.pipeline.inputs.records import Drop, Record, Records
+from tarazu.pipeline.inputs.samples import NEARLY_ALL
 from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
-from tarazu.pipeline.logs import access, slow, solr
-from tarazu.pipeline.logs.requests import NOT_A_SEARCH, parameter, request_record
+from tarazu.pipeline.logs import access, containers, slow, solr, w3c
+from tarazu.pipeline.logs.columns import log_columns
+from tarazu.pipeline.logs.requests import REQUEST, has_query, request_record, row_with_query
+from tarazu.pipeline.logs.searches import NOT_A_SEARCH
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.inputs import LogSettings
 
-_USUAL = {
-    "query": "user_query query query_text search_query q search_term search_terms search_phrase "
-    "search_string search_text keyword keywords queries top_queries search term "
-    "phrase پرس‌وجو پرس‌وجوها کوئری عبارت عبارت_جستجو جستجو",
-    "request": "request request_uri uri",
-    "parameters": "query_string args",
-    "body": "request_body req_body body",
-    "time": "timestamp time datetime time_iso8601 time_local ts created_at logged_at "
-    "searched_at event_time search_time query_time زمان ساعت",
-    "date": "date day query_date search_date تاریخ روز",
-    "count": "count query_count search_count frequency freq searches total_searches occurrences "
-    "total_unique_searches search_volume event_count impressions popularity_score popularity cnt "
-    "تعداد",
-    "user": "user_id uid user client_id anon_id visitor_id remote_user session_id session "
-    "کاربر شناسه_کاربر",
-    "forwarded": "x_forwarded_for http_x_forwarded_for forwarded_for xff",
-    "address": "ip ip_address client_ip remote_addr remote_ip user_ip address client آی‌پی",
-    "agent": "user_agent http_user_agent agent ua",
-    "status": "status status_code",
-    "action": "action_name",  # with query_id, the mark of a UBI event
-    "query_id": "query_id",
-}
-_NAMED = ("query", "time", "count", "user", "address", "agent", "group")
-_ERROR_LOG = re.compile(r"\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] |\[\w{3} \w{3} [\d :.]+\] \[[\w:]+\] ")
+UNKNOWN = "a log of an unknown format"
+
 _COUNTED = re.compile(r" {2,6}(\d{1,5}) (.*)")  # as `uniq -c` writes
+_NUMBERED = re.compile(r"\s*\d+(?::\d:|:(?!\d\d\b)|[.)] )")  # TREC's may have a priority too
 _LOG_LIKE = re.compile(r".{0,200}?(\d\d:\d\d:\d\d|(?<![\d.])(\d{1,3}\.){3}\d{1,3}\b.*\d)")
-_UNKNOWN = "a log of an unknown format; if each line is just a query, set log.format=lines"
 
 
 def _counted_line(line: Line, settings: LogSettings) -> Record:
     count, _, query = line.text.partition(" ")
     return Record(line.number, {"count": count, "query": query})
+
+
+def _numbered_line(line: Line, settings: LogSettings) -> Record:
+    return Record(line.number, {"query": re.sub(r"^\d+(?::\d:|[:.)])", "", line.text)})
 
 
 # A format of one record a line is one module, and one line here.
@@ -56,51 +40,30 @@ _LINE_FORMATS: dict[str, Callable[[Line, LogSettings], Record | Drop]] = {
     "slowlog": slow.parse_line,
     "lines": lambda line, _: Record(line.number, {"query": line.text}),
     "counted": _counted_line,
-    "unknown": lambda line, _: Drop(line.number, _UNKNOWN, unreadable=False),
+    "numbered": _numbered_line,
+    "urls": lambda line, settings: request_record(line.number, line.text, "", {}, settings),
+    "unknown": lambda line, _: Drop(line.number, UNKNOWN, unreadable=False),
     "errors": lambda line, _: Drop(line.number, "a server's error log", unreadable=False),
 }
 
 
-def log_columns(settings: LogSettings) -> Columns:
-    usual = {role: names.split(" ") for role, names in _USUAL.items()}
-    named = {role: [name] for role in _NAMED if (name := getattr(settings, f"{role}_column"))}
-    return Columns("log", usual, named, essential=("query", "request", "parameters"))
-
-
 def detect_format(file: InputFile, settings: LogSettings) -> str:
+    """A container's envelope is taken off `file`'s lines on the way."""
     if not settings.format and (binary := binary_table_format(file)):
         return binary
     if not settings.format and file.suffix == ".zip":
         raise InputError(f"{file.name} is an archive. Unpack it, or use gzip for each file.")
     if settings.format in ("parquet", "excel"):
         return settings.format
-    if (lines := file.first_lines) is None:
+    if file.first_lines is None:
         return settings.format or TABLE_SUFFIXES.get(file.suffix, "binary")
-    filled = [line for line in lines[:200] if line.strip()]
-
-    def share(pattern: re.Pattern[str]) -> float:
-        return sum(bool(pattern.match(line[:20_000])) for line in filled) / max(1, len(filled))
-
-    if share(_ERROR_LOG) > 0.5:
+    if _has(_filled(file), containers.LINE, 0.5):
+        file.unwrap_lines(containers.unwrapped)
+    if not (filled := _filled(file)):
+        return "lines"
+    if _has(filled, access.ERROR_LINE, 0.5) and not any(map(access.LINE.match, filled)):
         return "errors"
-    if not filled or settings.format:
-        return settings.format if settings.format and filled else "lines"
-    if share(slow.LINE) > 0.1:
-        return "slowlog"
-    if looks_like_json(filled):
-        return "json"
-    if share(access.LINE) > 0.1:
-        return "access"
-    if share(solr.LINE) > 0.1:
-        return "solr"
-    header = find_header(lines, log_columns(settings))
-    if header and (len(header.names) > 1 or lines[header.line - 1] == filled[0]):
-        return "csv"
-    tabular = apparent_header(filled) or (header and file.suffix in TABLE_SUFFIXES)
-    if tabular or settings.query_column:
-        return "csv"
-    # Anything at all passes as a list of queries, so first rule out what merely is not known.
-    return "counted" if share(_COUNTED) > 0.9 else "unknown" if share(_LOG_LIKE) > 0.5 else "lines"
+    return settings.format or _server_format(filled) or _list_format(file, filled, settings)
 
 
 def read_records(file: InputFile, format: str, settings: LogSettings) -> Records:
@@ -113,24 +76,68 @@ def read_records(file: InputFile, format: str, settings: LogSettings) -> Records
             elif text := line.text.strip("\x00").strip():
                 yield parse(line._replace(text=text), settings)
     else:
-        for record in read_rows(file, format, log_columns(settings)):
-            yield record if isinstance(record, Drop) else _with_query(record, settings)
+        columns = log_columns(settings)
+        rows = w3c.read_w3c(file, columns) if format == "w3c" else read_rows(file, format, columns)
+        for record in rows:
+            if isinstance(record, Drop):
+                yield record
+            elif "line" in record.fields:
+                yield _line_in_a_cell(record, settings)
+            else:
+                yield row_with_query(record, settings)
 
 
-def _with_query(record: Record, settings: LogSettings) -> Record | Drop:
-    """An access log kept as a table has the query inside its request."""
-    fields = record.fields
-    if "query" in fields or not fields.keys() & {"request", "parameters"}:
-        return record
-    text = fields.get("parameters", "")
-    if "?" in fields.get("request", "") or not text:
-        request, body = fields.get("request", ""), fields.get("body", "")
-        return request_record(record.row, request, body, fields, settings)
-    if fields.get("body", "").startswith("{"):
-        request = f"{fields.get('request', '')}?{text.lstrip('?')}"
-        return request_record(record.row, request, fields["body"], fields, settings)
-    # Some applications call the query itself `query_string`.
-    query = parameter(text.lstrip("?"), settings.query_parameter) if "=" in text else text
-    if query is None:
-        return Drop(record.row, NOT_A_SEARCH, unreadable=False)
-    return Record(record.row, record.fields | {"query": query})
+def _filled(file: InputFile) -> list[str]:
+    return [line[:20_000] for line in (file.first_lines or [])[:200] if line.strip()]
+
+
+def _has(lines: Sequence[str], pattern: re.Pattern[str], share: float, sign: str = "") -> bool:
+    """Whether more than a share of the lines match. Only a line with `sign` in it can."""
+    return sum(sign in line and bool(pattern.match(line)) for line in lines) > share * len(lines)
+
+
+def _server_format(lines: list[str]) -> str | None:
+    if any(map(w3c.FIELDS.match, lines[:30])):
+        return "w3c"
+    if _has(lines, slow.LINE, 0.1, "took"):
+        return "slowlog"
+    if looks_like_json(lines):
+        return "json"
+    if _has(lines, access.LINE, 0.1, ' "'):
+        return "access"
+    may_be_solr = any(sign in "".join(lines) for sign in ("o.a.s.", ".solr.", " params={"))
+    return "solr" if may_be_solr and _has(lines, solr.LINE, 0.1) else None
+
+
+def _list_format(file: InputFile, filled: list[str], settings: LogSettings) -> str:
+    lines, columns = file.first_lines or [], log_columns(settings)
+    start = named_start(lines, columns)
+    if start and (len(start.header.names) > 1 or lines[start.header.row - 1] == filled[0]):
+        return "csv"
+    if file.unwrap:
+        return "unknown"
+    is_table = apparent_start(lines, columns) or (start and file.suffix in TABLE_SUFFIXES)
+    if is_table or settings.query_column or settings.request_column:
+        return "csv"
+    # Anything at all passes as a list of queries, so first rule out what merely is not known.
+    if _has(filled, _COUNTED, NEARLY_ALL):
+        return "counted"
+    if _has(filled[1:] or filled, REQUEST, NEARLY_ALL) and any(
+        has_query(u, settings) for u in lines
+    ):
+        return "urls"
+    if _has(filled, _LOG_LIKE, 0.5):
+        return "unknown"
+    return "numbered" if len(filled) > 1 and _has(filled, _NUMBERED, 0.8) else "lines"
+
+
+def _line_in_a_cell(record: Record, settings: LogSettings) -> Record | Drop:
+    """As a log shipper stores a server's line, under a name such as `message`."""
+    line = Line(record.row, record.fields["line"].strip(), True)
+    for server in (access, solr):
+        if server.LINE.match(line.text):
+            found: Record | Drop = server.parse_line(line, settings)
+            if isinstance(found, Record) and not found.fields["time"]:
+                found.fields["time"] = record.fields.get("time", "")
+            return found
+    return Drop(record.row, NOT_A_SEARCH, unreadable=False)

@@ -1,27 +1,29 @@
-"""One log file as a table of searches and a table of dropped rows."""
+"""One log file as batches of searches and of dropped rows."""
 
 import hashlib
 import itertools
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tarazu.pipeline.inputs import limits
-from tarazu.pipeline.inputs.cells import ascii_digits, whole_number
+from tarazu.pipeline.inputs.cells import ascii_digits
 from tarazu.pipeline.inputs.compression import CutShortError
 from tarazu.pipeline.inputs.input_file import InputFile
-from tarazu.pipeline.inputs.records import Drop, Record
+from tarazu.pipeline.inputs.records import Drop, Record, Records
 from tarazu.pipeline.inputs.rejected import DROPS, drops_table
-from tarazu.pipeline.inputs.times import TIME, parse_times
+from tarazu.pipeline.inputs.samples import SAMPLE_ROWS
+from tarazu.pipeline.inputs.times import TIME, date_order, needs_order, parse_times
+from tarazu.pipeline.logs.counts import with_counts
+from tarazu.pipeline.logs.doubts import Glance
 from tarazu.pipeline.logs.engine_requests import DETAILS
 from tarazu.pipeline.logs.formats import read_records
 from tarazu.pipeline.logs.searches import client_of, not_a_search
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.inputs import LogSettings
-from tarazu.pipeline.storage.tables import with_columns
 
 _RAW = pa.schema(
     {
@@ -34,63 +36,112 @@ _RAW = pa.schema(
         "details": pa.struct(dict.fromkeys(DETAILS, pa.string())),
     }
 )
-_TOTALS = ("total", "totals", "grand total", "sum", "جمع", "جمع کل", "مجموع")
-_BATCH = 100_000
+_TIME_AT = _RAW.get_field_index("time")
+SEARCHES = _RAW.set(_TIME_AT, pa.field("time", TIME))
+
+_BATCH = 20_000
 _CLOCK_ALONE = re.compile(r"(?:1899-12-3[01]T|1900-01-01T)?(\d{1,2}:\d\d.*)")
 
+Batch = tuple[pa.Table, pa.Table]  # of `SEARCHES` and of `DROPS`
 _Search = tuple[int, str | None, str, int, int, bool, dict[str, str] | None]
 
 
 def parse_log(
-    file: InputFile, format: str, settings: LogSettings, secret: bytes
-) -> tuple[pa.Table, pa.Table]:
-    """The searches have the columns of `_RAW`, with `time` as an instant or null."""
-    searches, drops = [_RAW.empty_table()], [DROPS.empty_table()]
-    rows = _rows(file, format, settings, secret)
-    while batch := list(itertools.islice(rows, _BATCH)):
-        drops.append(drops_table([row for row in batch if isinstance(row, Drop)]))
-        if kept := [row for row in batch if not isinstance(row, Drop)]:
-            searches.append(pa.table(list(zip(*kept, strict=True)), schema=_RAW))
-    table = pa.concat_tables(searches)
-    if table["time"].null_count == len(table):
-        return with_columns(table, time=pa.nulls(len(table), TIME)), pa.concat_tables(drops)
-    texts = table["time"].fill_null("").combine_chunks()
-    times = parse_times(texts, settings.timezone, settings.date_order, file.name, "log")
-    bad = pc.is_null(times.instants)
-    untimed = [table["row"], times.reasons, pa.repeat(True, len(table))]
-    drops.append(pa.table(untimed, schema=DROPS).filter(bad))
-    return with_columns(table, time=times.instants).filter(pc.invert(bad)), pa.concat_tables(drops)
+    file: InputFile, format: str, settings: LogSettings, secret: bytes, most_rows: int | None
+) -> tuple[Glance, Iterator[Batch]]:
+    records = itertools.islice(_until_cut(read_records(file, format, settings)), most_rows)
+    start = list(itertools.islice(records, _BATCH))
+    queries = (row.fields.get("query", "").strip() for row in start if isinstance(row, Record))
+    sample = list(itertools.islice(filter(None, queries), SAMPLE_ROWS))
+    glance = Glance.of(sample, [] if format in ("parquet", "excel") else file.first_lines or [])
+    keep_json = glance.is_json and bool(settings.query_column or settings.format == "lines")
+    rows = _rows(itertools.chain(start, records), file, settings, secret, keep_json)
+    return glance, _timed(_batches(rows), file.name, settings)
+
+
+def _until_cut(records: Records) -> Records:
+    row = 0
+    try:
+        for record in records:
+            row = record.row
+            yield record
+    except CutShortError:
+        if not row:
+            raise
+        yield Drop(row + 1, "the compressed file is cut short here")
 
 
 def _rows(
-    file: InputFile, format: str, settings: LogSettings, secret: bytes
+    records: Records, file: InputFile, settings: LogSettings, secret: bytes, keep_json: bool
 ) -> Iterator[_Search | Drop]:
     @lru_cache(maxsize=1 << 16)
     def pseudonym(client: str) -> int:
         digest = hashlib.blake2b(client.encode(errors="replace"), digest_size=8, key=secret)
         return int.from_bytes(digest.digest(), signed=True) if client else 0
 
-    row = total = 0
-    try:
-        for record in read_records(file, format, settings):
-            row = record.row
-            if isinstance(record, Drop):
-                yield record
-            elif drop := not_a_search(record, settings):
-                yield drop
-            elif isinstance(count := _count(record, file), Drop):
-                yield count
-            elif count == total > 1 and record.fields["query"].strip().lower() in _TOTALS:
-                yield Drop(row, "the total of the rows above", unreadable=False)
-            else:
-                total += count
-                client, by_address = client_of(record.fields)
-                query, time = record.fields["query"].strip(), _time(record.fields)
-                yield row, time, query, count, pseudonym(client), by_address, _details(record)
-    except CutShortError:
-        if not row:
-            raise
-        yield Drop(row + 1, "the compressed file is cut short here")
+    searches = (
+        row if isinstance(row, Drop) else not_a_search(row, settings, keep_json) or row
+        for row in records
+    )
+    for counted in with_counts(searches, file):
+        if isinstance(counted, Drop):
+            yield counted
+        else:
+            record, count = counted
+            client, by_address = client_of(record.fields)
+            query, time = record.fields["query"].strip(), _time(record.fields)
+            yield record.row, time, query, count, pseudonym(client), by_address, _details(record)
+
+
+def _batches(rows: Iterator[_Search | Drop]) -> Iterator[Batch]:
+    while batch := list(itertools.islice(rows, _BATCH)):
+        kept = [row for row in batch if not isinstance(row, Drop)]
+        columns = list(zip(*kept, strict=True)) or [()] * len(_RAW)
+        yield pa.table(columns, schema=_RAW), drops_table([r for r in batch if isinstance(r, Drop)])
+
+
+def _timed(batches: Iterator[Batch], name: str, settings: LogSettings) -> Iterator[Batch]:
+    """With the times parsed. Batches wait while nothing has told the day from the month."""
+    order, has_times = settings.date_order, None
+    waiting: list[Batch] = []
+    for searches, drops in batches:
+        if len(searches) and not has_times:
+            lacked, has_times = has_times is False, searches["time"].null_count < len(searches)
+            if lacked and has_times:
+                raise InputError(f"{name} has times in its later rows only. Split it in two.")
+        if not has_times:
+            yield searches.cast(SEARCHES), drops
+            continue
+        waiting.append((searches, drops))
+        doubtful = [] if order else _doubtful(searches)
+        with suppress(InputError):
+            order = order or date_order(doubtful, name, "log")
+        if order or not (doubtful or waiting[1:]):
+            yield from (_with_times(*batch, order, name, settings) for batch in waiting)
+            waiting = []
+    order = order or date_order((t for rows, _ in waiting for t in _doubtful(rows)), name, "log")
+    yield from (_with_times(*batch, order, name, settings) for batch in waiting)
+
+
+def _doubtful(searches: pa.Table) -> list[pa.Array]:
+    return [
+        texts
+        for texts in searches["time"].filter(needs_order(searches["time"])).chunks
+        if len(texts)
+    ]
+
+
+def _with_times(
+    searches: pa.Table, drops: pa.Table, order: str | None, name: str, settings: LogSettings
+) -> Batch:
+    texts = searches["time"].fill_null("").combine_chunks()
+    times = parse_times(texts, settings.timezone, order, name, "log")
+    searches = searches.set_column(_TIME_AT, "time", times.instants)
+    if not times.instants.null_count:
+        return searches, drops
+    bad = pc.is_null(times.instants)
+    untimed = pa.table([searches["row"], times.reasons, pa.repeat(True, len(bad))], schema=DROPS)
+    return searches.filter(pc.invert(bad)), pa.concat_tables([drops, untimed.filter(bad)])
 
 
 def _details(record: Record) -> dict[str, str] | None:
@@ -98,20 +149,6 @@ def _details(record: Record) -> dict[str, str] | None:
     return {
         name: text.encode(errors="replace").decode() for name, text in texts.items() if text
     } or None
-
-
-def _count(record: Record, file: InputFile) -> int | Drop:
-    if (text := record.fields.get("count")) is None:
-        return 1
-    count = whole_number(text)
-    if count is None and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", ascii_digits(text)):
-        raise InputError(
-            f"{file.name}, row {record.row}: the count {text.strip()} could have a decimal "
-            "point or a thousands separator. Save the counts as plain whole numbers."
-        )
-    if count is None or count > limits.COUNT:
-        return Drop(record.row, f"the count is not a whole number up to {limits.COUNT:,}")
-    return count or Drop(record.row, "the count is 0", unreadable=False)
 
 
 def _time(fields: dict[str, str]) -> str | None:

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tarazu.pipeline.storage.tables import with_columns
+
 # Two servers' logs can share a few rows by chance, but not this many in a row.
 _LEAST_RUN = 10
 
@@ -16,21 +18,31 @@ def repeated_starts(logs: Sequence[pa.Table]) -> dict[int, tuple[int, int]]:
     The repeat must go on until one of the two ends. A log with no times can only repeat a whole.
     """
     logs = [log.drop_columns("row") for log in logs]
-    spans = np.array([_span(log) for log in logs]).reshape(-1, 2)
     found: dict[int, tuple[int, int]] = {}
-    for at in sorted(range(len(logs)), key=lambda at: (len(logs[at]), -at)):
-        start = _span(logs[at].slice(0, 1))[0]
-        for other in np.flatnonzero((spans[:, 0] <= start) & (start <= spans[:, 1])).tolist():
-            if len(logs[at]) and not _depends_on(other, at, found):
+    holders = _holders(logs) if len(logs) > 1 else {}
+    for at in sorted(holders, key=lambda at: (len(logs[at]), -at)):
+        for other in holders[at]:
+            best = found.get(at, (0, 0))[0]
+            if best < len(logs[at]) and not _depends_on(other, at, found):
                 rows = _repeat(logs[at], logs[other])
-                if rows > found.get(at, (0, 0))[0]:
+                if rows > best:
                     found[at] = rows, other
     return found
 
 
-def _span(log: pa.Table) -> list[int]:
-    ends = pc.min_max(log["time"].cast(pa.int64())).as_py()
-    return [ends["min"] or 0, ends["max"] or 0]
+def _holders(logs: Sequence[pa.Table]) -> dict[int, list[int]]:
+    """For each log that has rows, the logs that have a row like its first."""
+    keys, sizes = ["time", "query", "count", "client"], np.array([len(log) for log in logs])
+    rows = pa.concat_tables(log.select(keys) for log in logs)
+    time = pc.coalesce(rows["time"].cast(pa.int64()), np.repeat(sizes, sizes))
+    rows = with_columns(rows, time=time, log=np.repeat(np.arange(len(logs)), sizes))
+    firsts = rows.take((np.cumsum(sizes) - sizes)[sizes > 0])
+    like = (
+        rows.filter(pc.is_in(time, firsts["time"])).group_by(keys).aggregate([("log", "distinct")])
+    )
+    like = like.filter(pc.is_in(like["query"], firsts["query"]))
+    holders = {tuple(map(row.get, keys)): sorted(row["log_distinct"]) for row in like.to_pylist()}
+    return {row["log"]: holders[tuple(map(row.get, keys))] for row in firsts.to_pylist()}
 
 
 def _depends_on(log: int, other: int, found: dict[int, tuple[int, int]]) -> bool:

@@ -1,6 +1,7 @@
 """Which single rows are not a person's search, and whose search a row is."""
 
 import re
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,7 +11,22 @@ from tarazu.pipeline.inputs.lines import bad_bytes
 from tarazu.pipeline.inputs.records import Drop, Record
 from tarazu.pipeline.settings.inputs import LogSettings
 
-_ENGINE_SYNTAX = re.compile(r"\*:\*|^\s*\{!|^\s*\*(\.\*)?\s*$|:[\[{]\S+ TO \S+[\]}]|^\s*\{\s*\"")
+NOT_A_SEARCH = "not a search"
+CLICK = "a click or another event, not a search"
+SHARD_COPY = "one shard's copy of a search"
+ROBOT = "a known robot's user agent"
+OTHER_PATH = "a path that is not in log.search_paths"
+OTHER_FIELD = "engine syntax: a field not in log.text_fields"
+OTHER_INDEX = "a search of another index than log.index"
+
+JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_ENGINE_SYNTAX = re.compile(r"\*:\*|^\s*\{!|^\s*\*(\.\*)?\s*$|:[\[{]\S+ TO \S+[\]}]")
+_SEARCH_EVENT = re.compile("search|query|جستجو", re.IGNORECASE)
+_CLICK_EVENT = re.compile(
+    "click|cart|purchase|hover|impression|conver|checkout|کلیک", re.IGNORECASE
+)
+_VIEW_EVENT = re.compile("view|select|scroll", re.IGNORECASE)
+_PORT = re.compile(r"(\d+(?:\.\d+){3}|\[[^\]]+\]):\d+")
 _NOBODY = {"", "-", "0", "null", "none", "nan", "na", "n/a", "\\n", "undefined", "unknown"}
 _NOBODY |= {"anonymous", "guest"}
 
@@ -23,20 +39,24 @@ def _robots() -> re.Pattern[str]:
 _ROBOT = _robots()
 
 
-def not_a_search(record: Record, settings: LogSettings) -> Drop | None:
+def not_a_search(record: Record, settings: LogSettings, keep_json: bool) -> Drop | None:
     row, fields = record
     query, status = fields.get("query", ""), fields.get("status", "")
     if len(query) > limits.QUERY:
         return Drop(row, f"the query is longer than {limits.QUERY:,} characters")
     if undecoded(query):
         return bad_bytes(row)
-    if "action" in fields and "query_id" in fields:
-        reason = "a click or another event, not a search"
+    if ("action" in fields or "event_type" in fields) and _is_other_event(fields):
+        reason = CLICK
+    elif fields.get("is_shard", "").strip().lower() in ("true", "1"):
+        reason = SHARD_COPY
+    elif settings.index and not _is_named_index(fields.get("index", ""), settings.index):
+        reason = OTHER_INDEX
     elif settings.drop_robots and _is_robot(fields.get("agent", "")[:500]):
-        reason = "a known robot's user agent"
+        reason = ROBOT
     elif query.strip() in ("", "\\N"):  # a database dump's null
         reason = "the query is empty"
-    elif _ENGINE_SYNTAX.search(query):
+    elif _ENGINE_SYNTAX.search(query) or (JSON.match(query) and not keep_json):
         reason = "engine syntax"
     elif len(status) == 3 and "400" <= status < "499":  # at 499 the searcher gave up waiting
         reason = "the server refused the request"
@@ -51,10 +71,29 @@ def client_of(fields: dict[str, str]) -> tuple[str, bool]:
     """The user's id, else the address, else nothing; and whether it is an address."""
     for role in ("user", "forwarded", "address"):
         name = fields.get(role, "").strip()
-        name = name if role == "user" else name.partition(",")[0].strip()
+        name = name if role == "user" else without_port(name.partition(",")[0].strip())
         if name.lower() not in _NOBODY:
             return name, role != "user"
     return "", False
+
+
+def without_port(address: str) -> str:
+    found = _PORT.fullmatch(address)
+    return found[1].strip("[]") if found else address
+
+
+def _is_other_event(fields: dict[str, str]) -> bool:
+    """UBI logs a search apart from its events, which have an action and often the search's id."""
+    action = fields.get("action", "").strip()
+    event = action or fields.get("event_type", "")
+    if _CLICK_EVENT.search(event) or (action and "query_id" in fields):
+        return True
+    return bool(action or _VIEW_EVENT.search(event)) and not _SEARCH_EVENT.search(event)
+
+
+def _is_named_index(names: str, patterns: tuple[str, ...]) -> bool:
+    listed = [name.strip() for name in names.split(",")]
+    return not names.strip() or any(fnmatchcase(name, p) for name in listed for p in patterns)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -8,8 +8,8 @@ import xxhash
 from tarazu.pipeline.inputs.encoding import undecoded
 from tarazu.pipeline.inputs.lines import Line, bad_bytes
 from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record
-from tarazu.pipeline.logs.requests import NOT_A_SEARCH
 from tarazu.pipeline.logs.search_body import NO_TEXT, read_search
+from tarazu.pipeline.logs.searches import NOT_A_SEARCH
 from tarazu.pipeline.settings.inputs import LogSettings
 
 LINE = re.compile(r"""(?:.{0,300}?\btook\[\d|.{0,200}?\{.*?[".]took_millis"\s*:)""")

@@ -1,17 +1,21 @@
-"""Solr's request log, from version 4 on."""
+"""Solr's requests, and its request log from version 4 on."""
 
+import json
 import re
 
 from tarazu.pipeline.inputs.lines import Line
 from tarazu.pipeline.inputs.records import UNFINISHED, Drop, Record
-from tarazu.pipeline.logs.requests import NOT_A_SEARCH, parameter
+from tarazu.pipeline.logs.escapes import parameter
+from tarazu.pipeline.logs.searches import NOT_A_SEARCH, OTHER_FIELD, SHARD_COPY
 from tarazu.pipeline.settings.inputs import LogSettings
 
 LINE = re.compile(r".{0,300}?\b(?:o\.a\.s\.|org\.apache\.solr\.)\w|.{0,500}? path=\S+ params=\{")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _REQUEST = re.compile(r" path=(\S+) params=\{(.*)\}[^{}]* status=(\d+) QTime=\d")
 _FIELD = re.compile(r"(?<![^\s(+\-!])([A-Za-z_][\w.]*):(?!//|\s)")
-_NOT_SEARCHES = ("/admin", "/update", "/get", "/replication", "/export", "/stream", "/suggest")
+_OTHER_HANDLER = re.compile(
+    r"null$|(?:/solr(?:/[^/]+)?)?/(?:admin|update|get|replication|export|stream|suggest)"
+)
 
 
 def parse_line(line: Line, settings: LogSettings) -> Record | Drop:
@@ -20,13 +24,43 @@ def parse_line(line: Line, settings: LogSettings) -> Record | Drop:
     if not request:  # solr.log also holds start-up notes, commits and stack traces
         return Drop(number, NOT_A_SEARCH if line.ended else UNFINISHED, unreadable=False)
     path, parameters, status = request.groups()
-    query = parameter(parameters, settings.query_parameter)
-    if query is None or path == "null" or path.startswith(_NOT_SEARCHES):
-        return Drop(number, NOT_A_SEARCH, unreadable=False)
-    if parameter(parameters, ["isShard"]) == "true":
-        return Drop(number, "one shard's copy of a search", unreadable=False)
-    if set(_FIELD.findall(query)) - set(settings.text_fields):
-        return Drop(number, "engine syntax: a field not in log.text_fields", unreadable=False)
+    if isinstance(search := read_request(number, path, parameters, "", settings), Drop):
+        return search
     time = _TIME.search(line.text, 0, 80)
-    fields = {"query": _FIELD.sub("", query), "time": time[0] if time else ""}
-    return Record(number, fields | {"status": "200" if status == "0" else status})
+    about = {"time": time[0] if time else "", "status": "200" if status == "0" else status}
+    return Record(number, search.fields | about)
+
+
+def read_request(
+    row: int, path: str, parameters: str, body: str, settings: LogSettings
+) -> Record | Drop:
+    query = parameter(parameters, settings.query_parameter)
+    if query is None:
+        query = _json_query(parameter(parameters, ["json"]) or body)
+    if query is None or _OTHER_HANDLER.match(path):
+        reason = NOT_A_SEARCH
+    elif is_shard_copy(parameters):
+        reason = SHARD_COPY
+    elif set(_FIELD.findall(query)) - set(settings.text_fields):
+        reason = OTHER_FIELD
+    else:
+        return Record(row, {"query": _FIELD.sub("", query)})
+    return Drop(row, reason, unreadable=False)
+
+
+def is_shard_copy(parameters: str) -> bool:
+    return "isShard" in parameters and parameter(parameters, ["isShard"]) == "true"
+
+
+def _json_query(text: str) -> str | None:
+    """That of the JSON Request API: a string, or one inside a parser's object such as `edismax`."""
+    try:
+        request = json.loads(text)
+        query = request.get("query", request.get("params", {}).get("q"))
+        while isinstance(query, dict):
+            [inner] = query.values()
+            query = inner.get("query", inner.get("must")) if isinstance(inner, dict) else inner
+            query = query[0] if isinstance(query, list) and len(query) == 1 else query
+    except (ValueError, AttributeError, RecursionError):
+        return None
+    return query.encode(errors="replace").decode() if isinstance(query, str) else None

@@ -13,7 +13,6 @@ from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.placement.routing import route
 from tarazu.pipeline.settings.inputs import ClusterSettings
 
-_FEW_SHARDS = 64
 _SIGNS = (("resized", ".resize.source."), ("shrunk", ".initial_recovery._id"))
 
 
@@ -50,17 +49,6 @@ def _leaves(value: Any, key: str = "") -> Any:
         for name, item in value.items():
             if name not in ("defaults", "mappings"):
                 yield from _leaves(item, f"{key}.{name}")
-
-
-def column_shards(column: pa.ChunkedArray) -> int | None:
-    """How many shards a `shard` column speaks of, if it has values."""
-    used = column.drop_null().unique().to_pylist()
-    if used and max(used) >= max(_FEW_SHARDS, 4 * len(used)):
-        raise InputError(
-            f"The shard column has {len(used)} distinct values, yet one of them is {max(used)}. "
-            "Shards are numbered from 0, so correct it, or leave it empty for a new document."
-        )
-    return max(used) + 1 if used else None
 
 
 def stated_layout(settings: ClusterSettings, beside_dump: dict[str, int]) -> dict[str, int]:

@@ -17,6 +17,7 @@ class StageResult:
     rows_out: int
     seconds: float
     facts: dict[str, Any]
+    unlisted: dict[str, int]  # dropped rows that were only counted, by reason
 
 
 @dataclass(frozen=True)

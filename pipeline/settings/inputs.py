@@ -38,14 +38,14 @@ class FileSettings(Section):
 
 @dataclass(frozen=True)
 class DocumentSettings(FileSettings):
-    """How to read the documents. A column left empty is found by its usual names."""
+    """How to read the documents. Give a column by name or by number, or leave it to be found."""
 
     section = "documents"
 
     format: str | None = setting(
         None,
         "The files' format. Empty: tell it from the content.",
-        choices=(*_TABLES, "warc", "html", "text"),
+        choices=(*_TABLES, "warc", "tagged", "html", "text"),
     )
     id_column: str = setting("", "The column of ids.")
     url_column: str = setting("", "The column of URLs.")
@@ -53,6 +53,7 @@ class DocumentSettings(FileSettings):
     text_column: tuple[str, ...] = setting((), "The column of text, or several to join.")
     time_column: str = setting("", "The column that says when a document last changed.")
     shard_column: str = setting("", "The column that says which shard holds a document now.")
+    strip_html: bool = setting(True, "Where a table's title or text is HTML, take its text.")
 
 
 @dataclass(frozen=True)
@@ -86,16 +87,17 @@ class ClusterSettings(Section):
 
 @dataclass(frozen=True)
 class LogSettings(FileSettings):
-    """How to read and clean the query log. A column left empty is found by its usual names."""
+    """How to read and clean the query log. Give a column by name or number, or leave it empty."""
 
     section = "log"
 
     format: str | None = setting(
         None,
         "The files' format. Empty: tell it from the content.",
-        choices=(*_TABLES, "access", "solr", "slowlog", "lines"),
+        choices=(*_TABLES, "access", "w3c", "solr", "slowlog", "lines"),
     )
     query_column: str = setting("", "The column of queries.")
+    request_column: str = setting("", "The column of URLs or request lines that hold the queries.")
     time_column: str = setting("", "The column of times or dates.")
     count_column: str = setting("", "The column that says how often a row's query was asked.")
     user_column: str = setting("", "The column of user ids.")

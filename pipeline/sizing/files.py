@@ -67,14 +67,17 @@ def read_timings(path: Path) -> Timings:
             dropped.append(record)
             continue
         row = {role: decimal_number(text) for role, text in record.fields.items() if text.strip()}
-        if not row or not all(1e-12 < seconds < math.inf for seconds in row.values()):
-            dropped.append(Drop(record.row, "a time that is not a number of seconds above 0"))
+        if not row or not all(0 <= seconds < math.inf for seconds in row.values()):
+            dropped.append(Drop(record.row, "a time that is not a number of seconds"))
             continue
         for role, seconds in row.items():
-            times[role].append(seconds)
+            times[role].append(seconds if seconds > 1e-12 else 0.0)
     if not times["parse_seconds"] or 2 * len(dropped) > rows:
         first = f" Row {dropped[0].row}: {dropped[0].reason}." if dropped else ""
         raise InputError(f"{path} holds too few usable timings.{first}")
+    for role, measured in times.items():
+        if measured and not any(measured):
+            raise InputError(f"Every {role} in {path} is 0. Measure with a finer clock.")
     rejected = pa.Table.from_pylist(
         [{"source": path.name} | drop._asdict() for drop in dropped], REJECTED
     )

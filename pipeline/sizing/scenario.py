@@ -79,7 +79,7 @@ SERVICES: dict[str, dict[str, Input]] = {
         "mean1": Input("its first mean"),
         "mean2": Input("its second mean"),
     },
-    "empirical": {"samples": Input("measured service times", many=True)},
+    "empirical": {"samples": Input("measured service times", zero=True, many=True)},
 }
 SERVICE_INPUTS = {key: about for inputs in SERVICES.values() for key, about in inputs.items()}
 
@@ -108,7 +108,10 @@ def _checked_service(given: object) -> Inputs:
     kind = "deterministic" if kind == "constant" else kind
     if not isinstance(kind, str) or kind not in SERVICES:
         raise InputError(f"The service type must be one of {', '.join(SERVICES)}, not {kind!r}.")
-    return {"type": kind} | _checked(f"the {kind} service", SERVICES[kind], rest)
+    inputs = _checked(f"the {kind} service", SERVICES[kind], rest)
+    if kind == "empirical" and not any(inputs["samples"]):
+        raise InputError("Every one of the samples is 0. Measure with a finer clock.")
+    return {"type": kind} | inputs
 
 
 def _checked(owner: str, declared: Mapping[str, Input], given: Mapping[str, object]) -> Inputs:

@@ -68,7 +68,7 @@ class ConstantMixture(Service):
             part, shares = x[start : start + 256, None], self.shares[start : start + 256]
             # Further out, every term underflows.
             j = np.arange(int(min(n, part.max() + 40 * np.sqrt(part.max()) + 200)) + 1)
-            exactly[j] += shares @ np.exp(j * np.log(part) - part - gammaln(j + 1))
+            exactly[j] += shares @ np.exp(xlogy(j, part) - part - gammaln(j + 1))
         beyond = gammainc(n + 1, x)
         excess = np.maximum(x * gammainc(n, x) - n * beyond, beyond)
         return Arrivals(exactly, self.shares @ beyond, self.shares @ excess)
@@ -100,7 +100,7 @@ def condensed(samples: Array, parts: int = 500) -> Service:
     """A large sample as the means of narrow bands, which keeps its mean and its long tail."""
     if len(np.unique(samples)) <= parts:
         return empirical(samples)
-    logs = np.log(samples)
+    logs = np.log(np.maximum(samples, samples[samples > 0].min() / 2))  # clocks round to 0
     band = np.digitize(logs, np.linspace(logs.min(), logs.max(), parts))
     counts, totals = np.bincount(band), np.bincount(band, samples)
     used = counts > 0

@@ -2,18 +2,21 @@
 
 from pathlib import Path
 
+import pyarrow.compute as pc
+
 from tarazu.pipeline.cluster.text_fields import source_paths
 from tarazu.pipeline.documents.read import read_documents
 from tarazu.pipeline.documents.texts import PLACES, TEXTS
 from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.inputs.sources import find_sources
-from tarazu.pipeline.placement.cluster import column_shards, index_layout
+from tarazu.pipeline.placement.cluster import index_layout
 from tarazu.pipeline.settings.inputs import DocumentReading
+from tarazu.pipeline.storage.files import write_json
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.tasks.stage import REJECTED
 from tarazu.tasks.stages.documents import Documents
 from tarazu.tasks.store.builds import REJECTED_IDS
-from tarazu.tasks.store.outputs import StageStats
+from tarazu.tasks.store.outputs import READING, StageStats
 
 
 def documents(stage: Documents, out: Path) -> StageStats:
@@ -26,8 +29,9 @@ def documents(stage: Documents, out: Path) -> StageStats:
         group_column=stage.settings.placement.group_column,
         text_fields=source_paths(fields),
     )
+    cache, shards = stage.cache(), stage.settings.cluster.shards
     read = read_documents(
-        sources, settings, out / TEXTS, block_bytes, stage.cache(), stage.executor
+        sources, settings, out / TEXTS, block_bytes, cache, stage.executor, shards
     )
     catalog = read.catalog
     write_table(catalog, out / "documents.parquet", "none")
@@ -36,13 +40,13 @@ def documents(stage: Documents, out: Path) -> StageStats:
     write_table(read.rejected_ids, out / REJECTED_IDS)
     if read.index_file:
         (out / "index.json").write_text(read_text(read.index_file.path), encoding="utf-8")
+    write_json(out / READING, {"kinds": read.kinds, "shard_mapping": read.shard_mapping})
+    last_shard = pc.max(catalog["shard"]).as_py()
     facts = {
         "dump": catalog["routing"].null_count < len(catalog),
-        "column_shards": column_shards(catalog["shard"]),
+        "column_shards": None if last_shard is None else last_shard + 1,
         "index_layout": index_layout(read.index_file) if read.index_file else {},
     }
     if fields and facts["dump"]:
         facts["text_fields"] = [field.name for field in fields]
-    if read.encodings:
-        facts["encodings"] = read.encodings
     return StageStats(len(catalog) + len(read.rejected), len(catalog), facts)

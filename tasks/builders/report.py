@@ -20,7 +20,9 @@ def report(stage: Report, out: Path) -> StageStats:
     findings = Findings(
         settings=stage.settings,
         stages={
-            name: StageResult(o.rows_in, o.rows_out, o.seconds, o.facts)
+            name: StageResult(
+                o.rows_in, o.rows_out, o.seconds, o.facts, o.reading.get("unlisted", {})
+            )
             for name, (_, o) in outputs.items()
         },
         files={

@@ -17,16 +17,17 @@ from tarazu.tasks.stage import REJECTED, Stage, source_digests
 from tarazu.tasks.stages.crawl import crawl_stages
 from tarazu.tasks.stages.log import CleanLog
 from tarazu.tasks.store.builds import REJECTED_IDS
+from tarazu.tasks.store.outputs import READING
 
 
 class Documents(Stage):
     name = "documents"
-    version = 4
-    uses = ("documents", "placement.group_column", "cluster.index_file")
+    version = 5
+    uses = ("documents", "placement.group_column", "cluster.index_file", "cluster.shards")
     libraries = ("chardet", "resiliparse")
     publishes = (REJECTED_IDS,)
     # The catalog has the texts' digests.
-    incidental = (REJECTED, REJECTED_IDS, "texts.parquet", "places.parquet")
+    incidental = (READING, REJECTED, REJECTED_IDS, "texts.parquet", "places.parquet")
 
     def requires(self) -> list[Stage]:
         log = [CleanLog(self.context)] if self._follows_log else []

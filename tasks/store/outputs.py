@@ -12,6 +12,8 @@ from tarazu.pipeline.storage.files import remove, write_json
 from tarazu.pipeline.storage.tables import read_table
 from tarazu.tasks.store.versions import FORMAT_VERSION, refuse_newer
 
+READING = "reading.json"
+
 _RECORD = "stage.json"
 _LATEST = "latest.json"
 _STORED_AS = {"fingerprint": "ingredients", "run_id": "night"}  # the keys of format version 1
@@ -44,6 +46,11 @@ class Output:
 
     def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         return read_table(self.path / f"{name}.parquet", columns)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """How the stage read its input files, if it has any."""
+        return json.loads((self.path / READING).read_bytes()) if READING in self.files else {}
 
     def damaged_file(self) -> str | None:
         if name := first_damaged(self.path, self.files):

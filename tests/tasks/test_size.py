@@ -33,6 +33,14 @@ def test_timings_give_the_service_and_the_robot_rate(size, tmp_path):
     assert size(f"optimum --timings {timings} --K 5") == by_hand
 
 
+def test_a_timing_of_zero_is_a_clock_that_rounds(size, tmp_path):
+    timings = tmp_path / "timings.csv"
+    timings.write_text("fetch_seconds,parse_seconds\n0.0,0.0\n4,0.4\n")
+    nearly = size("optimum --robot-rate 0.5 --samples 1e-12,0.4 --K 5")
+    assert size(f"optimum --timings {timings} --K 5") == pytest.approx(nearly)
+    assert size("optimum --robot-rate 0.5 --samples 0,0.4 --K 5") == pytest.approx(nearly)
+
+
 def test_an_abandoned_page_has_infinite_age(size):
     assert size("page --change-rate 2 --fetch-rate 0") == {"freshness": 0, "age": "inf"}
 

@@ -21,6 +21,7 @@ from tarazu.pipeline.documents.read import read_documents
 from tarazu.pipeline.inputs import exact_json, limits
 from tarazu.pipeline.inputs.input_file import open_input
 from tarazu.pipeline.inputs.parquet import read_batches
+from tarazu.pipeline.inputs.samples import SAMPLE_ROWS
 from tarazu.pipeline.inputs.sources import Source, find_sources
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.inputs import DocumentSettings
@@ -118,8 +119,8 @@ def test_of_two_documents_with_one_id_the_same_stays_in_any_order(read):
 
 
 def test_spaces_after_commas_and_a_shard_left_blank(read):
-    documents, _ = read("id, text, shard\n1, tea, 2\n2, milk, NaN\n")
-    assert [(row["text"], row["shard"]) for row in documents] == [("tea", 2), ("milk", None)]
+    documents, _ = read("id, text, shard\n1, tea, 0\n2, milk, NaN\n")
+    assert [(row["text"], row["shard"]) for row in documents] == [("tea", 0), ("milk", None)]
 
 
 def test_settings_name_and_join_columns(read):
@@ -363,8 +364,9 @@ def test_arrow_and_python_read_json_lines_alike(read, block):
 
 def test_flat_json_lines_are_parsed_by_arrow(read):
     with mock.patch.object(exact_json, "loads", wraps=exact_json.loads) as in_python:
-        documents, _ = read(b"\n".join(UNIFORM % at for at in range(50)), 10**6)
-    assert (len(documents), in_python.call_count) == (50, 2)  # the first line, and the last
+        documents, _ = read(b"\n".join(UNIFORM % at for at in range(900)), 10**7)
+    # A sample for the columns, the first line, and the last.
+    assert (len(documents), in_python.call_count) == (900, SAMPLE_ROWS + 2)
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "cp1251", "gbk", "shift-jis"])
@@ -389,3 +391,67 @@ def test_a_sheet_with_a_stray_cell_far_away_is_refused(read):
     workbook.active["A1"], workbook.active["XFD100000"] = "text", "stray"
     with pytest.raises(InputError, match="reaches cell XFD100000"):
         read(saved(workbook.save))
+
+
+TAGGED = {
+    "Solr's XML": '<add><doc><field name="id">1</field><field name="title">A &amp; B</field>'
+    '<field name="text">green tea</field></doc><doc><field name="id">2</field>'
+    '<field name="text"><![CDATA[<p>milk</p>]]></field></doc></add>',
+    "MediaWiki": "<mediawiki>\n<siteinfo><sitename>W</sitename></siteinfo>\n<page>\n"
+    '<title>A &amp; B</title><id>1</id><revision><id>70</id><text bytes="9">green tea</text>'
+    "</revision></page>\n<page><id>2</id><revision><text>milk</text></revision></page>",
+    "attributes": '<?xml?>\n<posts>\n<row Id="1" Title="A &amp; B" Body="green tea" />'
+    '\n<row Id="2" Body="&lt;p&gt;milk&lt;/p&gt;" />\n</posts>',
+    "TREC": "<DOC>\n<DOCNO>1</DOCNO><TITLE>A & B</TITLE>\n<TEXT>\n<P>green tea</P>\n</TEXT></DOC>\n"
+    "<DOC><DOCNO>2</DOCNO>\n<html><body>milk</body></html>\n</DOC>",
+    "Typesense": json.dumps(
+        {
+            "found": 2,
+            "hits": [
+                {"document": {"id": "1", "title": "A & B", "text": "green tea"}},
+                {"document": {"id": "2", "text": "milk"}},
+            ],
+        }
+    ),
+    "no header": "1\tA & B\tgreen tea\n2\t\tmilk\n",
+}
+
+
+@pytest.mark.parametrize("form", TAGGED)
+def test_many_documents_in_one_file(read, form):
+    named = {"text_column": ("3",)} if form == "no header" else {}
+    named |= {"title_column": "2"} if named else {}
+    documents, dropped = read(TAGGED[form], **named)
+    found = [(row["doc_id"], row["title"], row["text"]) for row in documents]
+    assert (found, dropped) == ([("1", "A & B", "green tea"), ("2", "", "milk")], [])
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        ("<p>green&nbsp;tea</p><script>x()</script><p>milk</p>", "green tea\n\nmilk"),
+        ("tea&nbsp;&amp; milk", "tea & milk"),
+        ("&lt;b&gt;tea&lt;/b&gt;", "tea"),
+        (
+            "if a < b && c > d, use a <div> at /?a=1&copy=2",
+            "if a < b && c > d, use a <div> at /?a=1&copy=2",
+        ),
+    ],
+)
+def test_html_in_a_cell_gives_its_text(read, cell, text):
+    content = lines({"id": 0, "text": "plain"}, {"id": 1, "text": cell})
+    assert [row["text"] for row in read(content, 10**6)[0]] == ["plain", text]
+    assert read(content, strip_html=False)[0][1]["text"] == cell
+
+
+def test_a_shared_id_gives_way_to_a_unique_column_however_late_it_repeats(read):
+    rows = [{"id": at % 400, "chunk_id": f"c{at}", "text": f"tea {at}"} for at in range(800)]
+    assert [row["doc_id"] for row in read(lines(*rows), 10**6)[0]] == [
+        f"c{at}" for at in range(800)
+    ]
+    assert len(read(lines(*rows[:410]), 10**6)[0]) == 400
+    assert len(read({"a": lines(*rows[:9]), "copy": lines(*rows[:9])})[0]) == 9
+
+
+def test_a_wrapped_id_is_unwrapped(read):
+    assert read(f"_id,text\nObjectId({'a1' * 12}),tea\n")[0][0]["doc_id"] == "a1" * 12

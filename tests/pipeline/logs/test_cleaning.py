@@ -34,14 +34,18 @@ THREE_DAYS = rows(1, 100) + rows(2, 100) + rows(3, 100)
 
 
 def test_neither_two_hours_of_today_nor_a_wrong_clock_is_held_out(clean):
-    strays = [row for year in range(1, 9) for row in rows(400 * year, 1)]
+    strays = [row for month in range(1, 9) for row in rows(40 * month, 1)]
     kept, reasons, days = clean(rows(1, 140) + rows(2, 140) + rows(3, 12) + strays)
     assert (days.held_out, days.training, kept["held_out"].sum()) == ("2024-03-02", 1, 140)
     assert reasons == {"unused: after the held-out day": 20}
 
 
-def test_a_whole_day_far_in_the_future_is_a_wrong_clock(clean):
-    assert clean(THREE_DAYS + rows(50_000, 100))[2].held_out == "2024-03-03"
+@pytest.mark.parametrize("ahead", [2, 7, 50_000])
+def test_a_whole_day_after_today_is_a_wrong_clock(clean, ahead):
+    today = (datetime.date.today() - datetime.date(2024, 3, 1)).days + 1
+    _, reasons, days = clean(THREE_DAYS + rows(today + ahead, 100))
+    assert days.held_out == "2024-03-03"
+    assert reasons == {"unused: dated after today, by a wrong clock": 100}
 
 
 def test_settings_choose_the_days(clean):

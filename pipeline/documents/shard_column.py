@@ -1,0 +1,72 @@
+"""A `shard` column's values as shard numbers, which run from 0 with no gap."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.inputs.cells import whole_number
+from tarazu.pipeline.inputs.sources import natural_order
+from tarazu.pipeline.messages.errors import InputError
+
+STRAY = "the shard is not a number, as the other rows' are"
+
+_MOST_SHARDS, _FEW_SHARDS = 1024, 64
+_NO_SHARD = ("nan", "na", "n/a", "null", "none", "-", "\\n")
+
+
+class Shards(NamedTuple):
+    numbers: pa.ChunkedArray
+    strays: Array  # a mask
+    mapping: dict[str, int]  # empty if each value is its own number
+
+
+def number_shards(column: pa.ChunkedArray, stated: int | None) -> Shards:
+    """Numbers stay as they are if the cluster is `stated` to have shards enough for them."""
+    counts = {c["values"]: c["counts"] for c in column.drop_null().value_counts().to_pylist()}
+    rows = {text: count for text, count in counts.items() if text.lower() not in _NO_SHARD}
+    numeric = {text: number for text in rows if (number := whole_number(text)) is not None}
+    if 2 * sum(rows[text] for text in numeric) >= sum(rows.values()):
+        names = {text: str(number) for text, number in numeric.items()}
+        _refuse_outlier(numeric, rows)
+    else:
+        names = {text: text for text in rows if not text.startswith("-")}
+    ordered = sorted(set(names.values()), key=natural_order)
+    if len(ordered) > _MOST_SHARDS:
+        raise InputError(
+            f"The shard column has {len(ordered):,} distinct values, such as {ordered[-1][:40]!r}. "
+            f"The limit is {_MOST_SHARDS:,} shards. If they are no shards, rename the column."
+        )
+    as_given = stated and all(name.isdecimal() and int(name) < stated for name in ordered)
+    mapping = {name: int(name) if as_given else at for at, name in enumerate(ordered)}
+    numbers = pa.array([mapping[name] for name in names.values()], pa.int32())
+    strays = pc.is_in(column, pa.array(rows.keys() - names.keys(), pa.string()))
+    return Shards(
+        numbers.take(pc.index_in(column, pa.array(list(names), pa.string()))),
+        np.asarray(strays),
+        {} if all(name == str(at) for name, at in mapping.items()) else mapping,
+    )
+
+
+def describe_mapping(mapping: Mapping[str, int]) -> Iterator[str]:
+    if mapping:
+        pairs = [f"{name} → {number}" for name, number in mapping.items()]
+        shown = pairs if len(pairs) <= _FEW_SHARDS else [*pairs[:_FEW_SHARDS], "..."]
+        yield f"The shard column's values are these shards in every table: {', '.join(shown)}."
+        if all(map(str.isdecimal, mapping)):
+            yield "If they count from 0 and some shards are empty, set cluster.shards."
+
+
+def _refuse_outlier(numbers: dict[str, int], rows: dict[str, int]) -> None:
+    """A slip of the finger would else become a shard of one document."""
+    if numbers:
+        top = max(numbers, key=numbers.__getitem__)
+        is_rare = rows[top] <= max(1, 0.1 * float(np.median(list(rows.values()))))
+        if is_rare and numbers[top] >= max(_FEW_SHARDS, 4 * len(numbers)):
+            raise InputError(
+                f"The shard column has {len(numbers)} distinct values, yet one of them is {top}. "
+                "Correct it, or leave it empty for a new document."
+            )

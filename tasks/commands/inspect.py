@@ -1,0 +1,56 @@
+"""`tarazu inspect`."""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from tarazu.pipeline.documents.shard_column import describe_mapping
+from tarazu.pipeline.inputs.readings import describe_kinds
+from tarazu.pipeline.inputs.sources import find_sources
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.messages.terminal import printable, text_table
+from tarazu.pipeline.preview.first_rows import Preview, preview_documents, preview_log
+from tarazu.pipeline.preview.guess import is_log
+from tarazu.tasks.options import settings_from
+
+_WIDEST_CELL = 50
+
+
+def execute(args: argparse.Namespace) -> None:
+    settings, sources = settings_from(args), find_sources(args.path, pinned=False)
+    largest = max(sources, key=lambda source: source.size)
+    kind = args.kind or ("log" if is_log(largest, settings) else "docs")
+    with tempfile.TemporaryDirectory(prefix="tarazu-") as scratch:
+        look = preview_log if kind == "log" else preview_documents
+        preview = look(sources, settings, Path(scratch))
+    if args.json:
+        print(json.dumps({"as": kind} | asdict(preview), indent=1, ensure_ascii=False))
+    else:
+        for line in _in_words(preview, "log" if kind == "log" else "documents"):
+            print(line)
+    if preview.error:
+        raise InputError(preview.error)
+
+
+def _in_words(preview: Preview, section: str) -> Iterator[str]:
+    yield from map(printable, describe_kinds(section, preview.kinds))
+    yield from map(printable, describe_mapping(preview.shard_mapping))
+    if not preview.rows:
+        return
+    names = [name for name in preview.rows[0] if any(row[name] for row in preview.rows)]
+    cells = [
+        [" ".join(str(row[name] or "").split())[:_WIDEST_CELL] for name in names]
+        for row in preview.rows
+    ]
+    yield f"\n{text_table([names, *cells], left=len(names))}\n"
+    files = sum(kind["files"] for kind in preview.kinds)
+    yield (
+        f"Looked at {counted(preview.rows_read, 'row')}, from the start of "
+        f"{files:,} of {counted(preview.files, 'file')}."
+    )
+    for reason, count in preview.dropped.items():
+        yield printable(f"Left out: {reason} ({counted(count, 'row')}).")
