@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tarazu.pipeline.documents.columns import ROLES
 from tarazu.pipeline.documents.items import Deferred, HtmlPage, Item, Parsed
-from tarazu.pipeline.documents.markup import without_markup
+from tarazu.pipeline.documents.markup import without_entities, without_markup
 from tarazu.pipeline.documents.page_cache import SUFFIX, PageCache
 from tarazu.pipeline.documents.rows import DIGEST, SOURCE_DROPS, identified, usable
 from tarazu.pipeline.documents.texts import TEXT_COLUMNS
@@ -87,7 +87,7 @@ class BlockWriter:
         rows, unparsable = _as_tables(self._parsed(path.with_suffix(SUFFIX)))
         rows, unusable = usable(rows)
         wanted = np.asarray(pc.is_in(rows["source"], pa.array(self._with_markup, pa.string())))
-        title, text = (without_markup(rows[name], wanted) for name in ("title", "text"))
+        title, text = without_entities(rows["title"], wanted), without_markup(rows["text"], wanted)
         size = pc.add(pc.binary_length(title), pc.binary_length(text))
         rows = with_columns(rows, title=title, text=text, size=size)
         self._drops += [unparsable, unusable]

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,23 @@ _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,9}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]
 
 def without_markup(cells: pa.ChunkedArray, wanted: Array) -> pa.ChunkedArray:
     """Only the rows in the mask `wanted` may change."""
+    return _converted(cells, wanted, _text)
+
+
+def without_entities(cells: pa.ChunkedArray, wanted: Array) -> pa.ChunkedArray:
+    """For titles, in which a tag is what the text is about, as it is in HTML's own <title>."""
+    return _converted(cells, wanted, _unescaped)
+
+
+def _converted(
+    cells: pa.ChunkedArray, wanted: Array, convert: Callable[[str], str]
+) -> pa.ChunkedArray:
     signed = np.concatenate([np.zeros(0, bool), *map(_have_signs, cells.chunks)]) & wanted
     if not signed.any():
         return cells
     marked = pc.match_substring_regex(cells.filter(signed), f"{_ENTITY.pattern}|{_TAG.pattern}")
     signed[signed] = np.asarray(marked)
-    texts = pa.array(map(_text, cells.filter(signed).to_pylist()), pa.string())
+    texts = pa.array(map(convert, cells.filter(signed).to_pylist()), pa.string())
     return pc.replace_with_mask(cells, pa.array(signed), texts) if len(texts) else cells
 
 
@@ -36,7 +48,9 @@ def _have_signs(cells: pa.Array) -> Array:
 
 def _text(cell: str) -> str:
     if not _TAG.search(cell):  # then its tags may be escaped
-        cell = _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell)
-    if _TAG.search(cell):
-        cell = fragment_text(cell)
+        cell = _unescaped(cell)
+    return _unescaped(fragment_text(cell) if _TAG.search(cell) else cell)
+
+
+def _unescaped(cell: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell).replace("\xa0", " ")

@@ -33,7 +33,7 @@ def number_shards(column: pa.ChunkedArray, stated: int | None) -> Shards:
         names = {text: str(number) for text, number in numeric.items()}
         _refuse_outlier(numeric, rows)
     else:
-        names = {text: text for text in rows if not text.startswith("-")}
+        names = {text: text for text in rows if text[:1].isalnum()}
     ordered = sorted(set(names.values()), key=natural_order)
     if len(ordered) > _MOST_SHARDS:
         raise InputError(

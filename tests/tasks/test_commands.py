@@ -183,9 +183,10 @@ def test_a_run_points_out_signs_of_a_misread_column(small):
     out = small.run().out
     assert "log.count_column" not in out
     assert "were left out" not in out
+    named = ("--set", "documents.id_column=id")
     small.write_log([{"query": word, "n": 5} for word in WORDS])
     small.write_documents([d | {"id": at // 2} for at, d in enumerate(made_up_documents())])
-    out = small.run().out
+    out = small.run(*named).out
     assert "If the log has counts, set log.count_column" in out
     assert "50% of the documents' rows were left out. Most often: another document has" in out
-    assert "log.count_column" not in small.run("--set", "log.count_column=n").out
+    assert "log.count_column" not in small.run("--set", "log.count_column=n", *named).out

@@ -104,7 +104,10 @@ def test_a_second_run_is_told_who_holds_the_folder(second_night):
 
 @pytest.mark.parametrize(
     ("name", "reader"),
-    [("log.csv", "tarazu.pipeline.logs.read"), ("docs.jsonl", "tarazu.pipeline.documents.units")],
+    [
+        ("log.csv", "tarazu.pipeline.logs.parsed_file"),
+        ("docs.jsonl", "tarazu.pipeline.documents.units"),
+    ],
 )
 def test_an_input_that_changes_while_it_is_read(second_night, monkeypatch, name, reader):
     path, module = second_night.path / name, sys.modules[reader]
@@ -122,7 +125,7 @@ def test_an_input_that_changes_while_it_is_read(second_night, monkeypatch, name,
 
 
 def test_a_log_that_grows_while_it_is_read_is_read_as_it_was(second_night, monkeypatch):
-    module = sys.modules["tarazu.pipeline.logs.read"]
+    module = sys.modules["tarazu.pipeline.logs.parsed_file"]
     detect_format = module.detect_format
 
     def append_then_detect(*args):

@@ -73,7 +73,7 @@ def test_a_run_says_how_it_read_each_kind_of_file(small):
         ("Search Term\n1001\n1002\n1003\n", "numbers, such as '1001'", "1001"),
         ("1001\n1002\n1003\n", "numbers", "1001"),
         ("query,n\n/shoes,a\n/tea,b\n/about,c\n", "paths", "/shoes"),
-        ('query\tn\n{"a": 1}\tx\n{"a": 2}\ty\n{"a": 3}\tz\n', "JSON", '{"a": 1}'),
+        ('n\tquery\nx\t{"a": 1}\ny\t{"a": 2}\nz\t{"a": 3}\n', "JSON", '{"a": 1}'),
     ],
 )
 def test_queries_that_cannot_be_meant_stop_until_the_advice_is_taken(work, content, cause, kept):

@@ -15,7 +15,7 @@ def test_the_report_stands_alone_and_shows_text_as_text(small, page):
     small.write_documents(documents)
     for name in (f"logs/{MARKUP}.csv", "logs/b.csv"):
         small.write_log(log, name)
-    small.run("--log", "logs")
+    small.run("--log", "logs", "--set", "documents.strip_html=false")
 
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tarazu.pipeline.logs import parsed_file
 from tarazu.tasks import stage
 from tarazu.tasks.stages.weights import Bins
 from tests.fixed_bytes import gzipped
@@ -133,7 +134,6 @@ def test_only_new_content_is_analyzed_and_the_result_is_that_of_no_cache(small):
 
 
 def test_a_folder_that_gains_a_file_a_day_parses_only_that_file(small, monkeypatch):
-    from tarazu.pipeline.logs import read
 
     for day in (1, 2, 3):
         small.write_log(made_up_log([day]), f"logs/day-{day}.csv")
@@ -141,8 +141,10 @@ def test_a_folder_that_gains_a_file_a_day_parses_only_that_file(small, monkeypat
     small.write_log(made_up_log([4]), "logs/day-4.csv")
     (small.path / "logs/day-3.csv").rename(small.path / "logs/day-3.csv.1")
     assert "input new: day-3.csv.1, day-4.csv" in small.stale("--log", "logs")["clean-log"]
-    parsed, parse_log = [], read.parse_log
-    monkeypatch.setattr(read, "parse_log", lambda *a: parsed.append(a[0].name) or parse_log(*a))
+    parsed, parse_log = [], parsed_file.parse_log
+    monkeypatch.setattr(
+        parsed_file, "parse_log", lambda *a: parsed.append(a[0].name) or parse_log(*a)
+    )
     assert "Held out: 2024-03-04" in small.run("--log", "logs").out
     assert parsed == ["day-4.csv"]
 

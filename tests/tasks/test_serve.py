@@ -123,7 +123,7 @@ def test_the_page_in_a_browser(small, serve, page):
     hostile = {"id": "x", "url": "javascript:alert(1)", "title": MARKUP, "text": f"zebra {MARKUP}"}
     persian = {"id": "p", "url": "https://example.ir/%DA%A9", "title": "کتاب", "text": "نام zebra"}
     small.write_documents([*made_up_documents(), hostile, persian])
-    small.run("--index", "--shards", 2)
+    small.run("--index", "--shards", 2, "--set", "documents.strip_html=false")
     address = serve()
     reply = page.goto(address)
     assert "default-src 'none'" in reply.headers["content-security-policy"]
