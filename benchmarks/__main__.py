@@ -7,7 +7,7 @@ import sys
 
 NAMES = (
     *("inputs", "placement", "paper", "analysis", "duplicates", "urls", "scale", "nights"),
-    *("search", "serve", "replay", "order", "sizing", "crawl"),
+    *("search", "relevance", "serve", "replay", "order", "sizing", "crawl"),
 )
 
 

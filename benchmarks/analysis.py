@@ -43,10 +43,11 @@ def main() -> None:
     run_goal(Documents(night))
     read = Documents(night).result()
     catalog = read.table("documents")
-    analyzer_for("fa").terms(["آغاز"])
+    analyzer_for("fa").terms(["آغاز گفت و گو"])
     with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
         out, block, started = Path(scratch), night.settings.build.block_bytes, time.perf_counter()
-        tokenize(catalog, read.path, "fa", out, block, Cache(out / "cache"), LocalExecutor(1))
+        cache, one = Cache(out / "cache"), LocalExecutor(1)
+        tokenize(catalog, read.path, night.settings.analysis, out, block, cache, one)
         ours = time.perf_counter() - started
     theirs = plain_loop(texts_of(read.table("texts", ["title", "text"])))
     row = [f"{len(catalog):,}", f"{theirs:.1f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}×"]

@@ -3,11 +3,14 @@
 import random
 from statistics import mean
 
+import tantivy
+
 from benchmarks.datasets import DATASETS, print_table
 from benchmarks.search_builds import TRAFFIC, indexed_build
-from tarazu.pipeline.search.query import AllOf, Phrase, Query
-from tarazu.pipeline.search.ranking import for_tantivy, ranked
+from tarazu.pipeline.search.query import AllOf, Phrase, Query, wanted_terms
+from tarazu.pipeline.search.ranking import Frequencies, ranked
 from tarazu.pipeline.search.searcher import Searcher
+from tarazu.pipeline.search.shard import phrase_query
 from tarazu.tasks.store.indexes import open_searcher
 
 QUERIES = 400
@@ -15,13 +18,15 @@ TOP = 10
 
 
 def every_match(searcher: Searcher, query: Query) -> list[str]:
-    total, _ = ranked(searcher.shards, query, 0, 1)
-    return [page.doc_id for page in ranked(searcher.shards, query, 0, max(total, 1))[1]]
+    frequencies = Frequencies(searcher.shards)
+    total, _ = ranked(frequencies, query, 0, 1)
+    return [page.doc_id for page in ranked(frequencies, query, 0, max(total, 1))[1]]
 
 
 def top_by_local_idf(searcher: Searcher, query: Query) -> list[str]:
     """The merge that engines make by default, of each shard's scores as they come."""
-    plain = for_tantivy(query, lambda _: 1.0)
+    clauses = [(tantivy.Occur.Must, phrase_query([term])) for term in wanted_terms(query)]
+    plain = tantivy.Query.boolean_query(clauses)
     hits = [(score, s, at) for s in searcher.shards for score, at in s.top(plain, TOP)[1]]
     return [shard.page(at).doc_id for _, shard, at in sorted(hits, key=lambda hit: -hit[0])[:TOP]]
 

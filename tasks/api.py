@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tarazu.pipeline.messages.errors import InputError, TarazuError, import_extra
+from tarazu.pipeline.settings.inputs import NEWEST_RULES
 from tarazu.pipeline.settings.section import spell
 from tarazu.tasks.store import builds
 from tarazu.tasks.store.folder import Store
@@ -89,11 +90,13 @@ def open_build(out: PathLike, build: int | None = None) -> Build:
     return Build(Store(Path(out)).numbered(build))
 
 
-def analyze(text: str, language: str = "fa") -> list[str]:
-    """The terms of `text`, in order. `language` is `fa` or `en`."""
+def analyze(text: str, language: str = "fa", rules: int = NEWEST_RULES) -> list[str]:
+    """The terms of `text`, in order. `language` is `fa` or `en`, and `rules` their version."""
     if language not in ("fa", "en"):
         raise InputError(f"The language must be fa or en, not {language!r}.")
-    analyzer = import_extra("tarazu.pipeline.analysis.analyzer").analyzer_for(language)
+    if rules not in range(1, NEWEST_RULES + 1):
+        raise InputError(f"The rules must be a number from 1 to {NEWEST_RULES}, not {rules!r}.")
+    analyzer = import_extra("tarazu.pipeline.analysis.analyzer").analyzer_for(language, rules)
     return list(analyzer.terms([text])[0])
 
 

@@ -9,7 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from tarazu.pipeline.export.targets import TARGETS
-from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE
+from tarazu.pipeline.search.limits import MODES, USUAL_PAGE_SIZE
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.crawl import CrawlSettings
 from tarazu.pipeline.sizing.scenario import (
@@ -135,7 +135,9 @@ def _sweep(parser: Parser) -> None:
 
 
 def _analyze(parser: Parser) -> None:
+    parser.add_argument("--out", metavar="DIR", help="Use its current build's language and rules.")
     _settings(parser, "language")
+    parser.add_argument("--rules", metavar="N", help="The version of the rules. Default: newest.")
 
 
 def _dedupe_urls(parser: Parser) -> None:
@@ -208,6 +210,13 @@ def _search(parser: Parser) -> None:
         default=USUAL_PAGE_SIZE,
         metavar="N",
         help="Results on a page. Default: %(default)s.",
+    )
+    parser.add_argument(
+        "--match",
+        dest="mode",
+        choices=MODES,
+        default="all",
+        help="Documents with all words, with any, or the best for a question. Default: all.",
     )
     parser.add_argument("--json", action="store_true", help="Print {total, results}.")
 

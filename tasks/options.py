@@ -11,7 +11,7 @@ from tarazu.tasks.config_files import config_path, read_config
 from tarazu.tasks.store.builds import Build, DamagedBuildError
 from tarazu.tasks.store.folder import Store
 
-_STICKY = ("placement.shards", "placement.strategy", "analysis.language")
+_STICKY = ("placement.shards", "placement.strategy", "analysis.language", "analysis.rules")
 
 
 def settings_from(args: argparse.Namespace) -> Settings:
@@ -35,7 +35,7 @@ def flag_settings(values: Mapping[str, str | None]) -> dict[str, str]:
 
 
 def build_settings(given: Mapping[str, str]) -> Settings:
-    """Settings for a build: what is not given of shards, strategy and language stays as it was."""
+    """Settings for a build: what is not given of `_STICKY` stays as it was."""
     settings = Settings().updated(given)
     try:
         last = store_of(settings).current()

@@ -37,7 +37,7 @@ Give a setting in `luigi.cfg`, or as `--set section.key=value`. A flag overrides
   `./luigi.toml`. A relative path in it starts at the file's folder. Lists take commas.
 - As in Luigi, a `.cfg` file may use `${VARIABLE}`, and `%(key)s` for a key of the same section or
   of `[DEFAULT]`. A lone `%` stays, and so does the name of a file that exists.
-- Shards, strategy and language that nothing gives are those of the folder's current build.
+- Shards, strategy, language and rules that nothing gives are those of the folder's current build.
 - Settings marked † are not among the inputs of any stage, so changing one reruns nothing.
 
 `make reference` writes this page from `pipeline/settings/`.

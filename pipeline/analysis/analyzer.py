@@ -3,32 +3,32 @@
 import gc
 import threading
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tarazu.pipeline.analysis.language import Language
-from tarazu.pipeline.analysis.persian import Persian
+from tarazu.pipeline.analysis.joining import WORD, Joiner
+from tarazu.pipeline.analysis.language import Language, Language2
+from tarazu.pipeline.analysis.persian.rules_1 import Rules1
+from tarazu.pipeline.analysis.persian.rules_2 import Rules2
 from tarazu.pipeline.analysis.scanner import Scanner, expand
-from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.arrays import Array, offsets_of, string_bytes
+from tarazu.pipeline.settings.inputs import NEWEST_RULES
 
 MAX_TERM = 100  # characters; a longer word is cut
 _CACHED_TOKENS = 4_000_000  # about 300 MB
-_CACHED_PAIRS = 1 << 18
-_WORDS = pa.list_(pa.struct({"word": pa.string(), "term": pa.string()}))
+_LANGUAGES = {("fa", 1): Rules1, ("fa", 2): Rules2, ("en", 1): Language, ("en", 2): Language2}
 
 
 class Analyzer:
-    def __init__(self, language: str) -> None:
-        self._language = language_of(language)
-        self._join = lru_cache(_CACHED_PAIRS)(self._language.join)
-        self._prefixes = pa.array(sorted(self._language.prefixes), pa.string())
-        self._suffixes = pa.array(sorted(self._language.suffixes), pa.string())
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self._joiner = Joiner(language)
         self._lock = threading.Lock()
-        self._scanner = Scanner()
-        self._words = pa.array([], _WORDS)  # of each token that the scanner knows
+        self._words: pa.ListArray  # of each token that the scanner knows
+        self._forget()
 
     def terms(self, texts: Sequence[str]) -> list[list[str]]:
         """Each text's terms, in order."""
@@ -37,75 +37,71 @@ class Analyzer:
 
     def analyze(self, texts: pa.Array) -> pa.ListArray:
         """As `terms`, as lists of indices into a dictionary of the terms."""
+        return self._analyze(texts)[0]
+
+    def locate(self, texts: pa.Array) -> tuple[pa.ListArray, Array]:
+        """As `analyze`, and the characters of its text at which each term starts and stops."""
+        terms, kept, origins, spans = self._analyze(texts)
+        first = np.flatnonzero(kept)
+        last = np.append(first[1:], len(kept))[: len(first)] - 1
+        places = np.column_stack([spans[origins[first], 0], spans[origins[last], 1]])
+        bounds, data = string_bytes(texts)
+        characters = offsets_of(data & 0xC0 != 0x80)  # before each byte
+        starts = np.repeat(characters[bounds[:-1]], np.diff(terms.offsets.to_numpy()))
+        return terms, characters[places] - starts[:, None]
+
+    def _analyze(self, texts: pa.Array) -> tuple[pa.ListArray, Array, Array, Array]:
         with self._lock:
             # The two disagree if an earlier call was interrupted.
             if self._scanner.known != len(self._words) or len(self._words) > _CACHED_TOKENS:
-                self._scanner, self._words = Scanner(), pa.array([], _WORDS)
+                self._forget()
             scan = self._scanner.scan(texts)
             if len(scan.new):
                 self._words = pa.concat_arrays([self._words, self._learn(scan.new)])
             present = self._words.take(scan.distinct)
-        offsets, words = expand(scan.offsets, scan.tokens, present.offsets.to_numpy())
-        offsets, words, joined = self._join_affixes(offsets, words, present.values.field("word"))
-        terms = pa.concat_arrays([present.values.field("term"), joined]).dictionary_encode()
-        ids = terms.indices.to_numpy().take(words)
+        offsets, words, origins = expand(scan.offsets, scan.tokens, present.offsets.to_numpy())
+        spellings, kept = self._joiner.join(offsets, words, origins, scan.gaps, present.values)
+        terms = spellings.dictionary_encode()
+        ids = terms.indices.to_numpy().take(words[kept])
         values = pa.DictionaryArray.from_arrays(ids, terms.dictionary, safe=False)
-        return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
+        offsets -= np.searchsorted(np.flatnonzero(~kept), offsets)
+        return pa.ListArray.from_arrays(offsets.astype(np.int32), values), kept, origins, scan.spans
+
+    def _forget(self) -> None:
+        self._scanner = Scanner(self.language.grouped_digits)
+        self._words = pa.array([], pa.list_(WORD))
 
     def _learn(self, tokens: pa.Array) -> pa.ListArray:
         """The words of each token, folded, and their terms."""
-        odd = pc.invert(pc.match_substring_regex(tokens, self._language.plain))
+        odd = pc.invert(pc.match_substring_regex(tokens, self.language.plain))
         if lines := tokens.filter(odd).to_pylist():
-            folded = self._language.fold("\n".join(lines) + "\n.").split("\n")[:-1]
+            folded = self.language.fold("\n".join(lines) + "\n.").split("\n")[:-1]
             tokens = pc.replace_with_mask(tokens, odd, pa.array(folded, pa.string()))
         pieces = pc.ascii_split_whitespace(tokens)
         filled = pc.not_equal(pieces.values, "")
         words = pc.utf8_slice_codeunits(pieces.values.filter(filled), 0, MAX_TERM)
-        terms = pa.array(list(map(self._language.term, words.to_pylist())), pa.string())
-        before = np.append(0, np.cumsum(filled.to_numpy(zero_copy_only=False))).astype(np.int32)
-        pairs = pa.StructArray.from_arrays([words, terms], ["word", "term"])
-        return pa.ListArray.from_arrays(before[pieces.offsets.to_numpy()], pairs)
-
-    def _join_affixes(
-        self, offsets: Array, words: Array, spellings: pa.Array
-    ) -> tuple[Array, Array, pa.Array]:
-        """Make one term of each word and its detached affix. New terms follow the words' own."""
-        prefix, suffix = (
-            np.asarray(pc.is_in(spellings, s)) for s in (self._prefixes, self._suffixes)
-        )
-        at = np.flatnonzero(prefix.take(words[:-1]) | suffix.take(words[1:]))
-        at = at[~np.isin(at + 1, offsets)]  # the two words must be in one text
-        pairs, which = np.unique(
-            words[at].astype(np.int64) << 32 | words[at + 1], return_inverse=True
-        )
-        firsts, seconds = pairs >> 32, pairs & 0xFFFFFFFF
-        terms = list(
-            map(self._join, *(spellings.take(side).to_pylist() for side in (firsts, seconds)))
-        )
-        is_new = np.array(list(map(bool, terms)), bool)
-        outcomes = np.where(is_new, len(spellings) + np.cumsum(is_new) - 1, firsts)
-        joins = np.array([term is not None for term in terms], bool)[which]
-        at = at[joins]
-        words[at] = outcomes[which[joins]]
-        new = pa.array(filter(None, terms), pa.string())
-        return offsets - np.searchsorted(at + 1, offsets), np.delete(words, at + 1), new
+        whole = pa.array(list(map(self.language.term, words.to_pylist())), pa.string())
+        # A word that is several terms becomes as many words, each spelled as its term.
+        terms, owner = pc.split_pattern(whole, " "), pc.list_parent_indices
+        several = pc.greater(pc.list_value_length(terms), 1).take(owner(terms))
+        words = pc.if_else(several, terms.values, words.take(owner(terms)))
+        before = np.append(0, np.cumsum(filled.to_numpy(zero_copy_only=False)))
+        offsets = terms.offsets.to_numpy()[before[pieces.offsets.to_numpy()]]
+        return pa.ListArray.from_arrays(offsets, self._joiner.describe(words, terms.values))
 
 
-@cache
-def analyzer_for(language: str) -> Analyzer:
+def analyzer_for(language: str, rules: int = NEWEST_RULES) -> Analyzer:
     """The process's one analyzer for a language, which caches words from block to block."""
-    return Analyzer(language)
+    return _analyzer(_LANGUAGES[language, rules])
 
 
 @cache
-def language_of(code: str) -> Language:
-    if code != "fa":
-        return Language()
-    # hazm makes a million objects that all stay, and the collector would pass over them in vain.
+def _analyzer(language: type[Language]) -> Analyzer:
+    # This makes up to a million lasting objects, which the collector would scan in vain.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return Persian()
+        return Analyzer(language())
     finally:
         if collecting:
             gc.enable()

@@ -1,5 +1,6 @@
 """What the analyzer asks of a language, and the answers for any script that spaces its words."""
 
+from collections.abc import Collection
 from typing import ClassVar
 
 from tarazu.pipeline.analysis.folding import fold
@@ -13,12 +14,19 @@ class Language:
     # Affixes that may be written as words of their own.
     prefixes: ClassVar[frozenset[str]] = frozenset()
     suffixes: ClassVar[frozenset[str]] = frozenset()
+    # Each compound's first word, and the first two letters of the rest.
+    compound_openings: Collection[tuple[str, str]] = ()
+    # A word that stands inside some compounds, and the words that open those.
+    link: ClassVar[str] = ""
+    before_link: Collection[str] = ()
+    grouped_digits: ClassVar[bool] = False
 
     def fold(self, text: str) -> str:
         """Each line of `text` as its words, with spaces between."""
-        return fold(text)
+        return fold(text, self.grouped_digits)
 
     def term(self, word: str) -> str:
+        """A word that is several gives their terms, with spaces between."""
         return word
 
     def join(self, first: str, second: str) -> str | None:
@@ -27,3 +35,13 @@ class Language:
         An empty string means that the second adds nothing to the first.
         """
         return None
+
+    def compound(self, first: str, second: str, spaced: bool) -> str | None:
+        """The one term of two words that are a compound. A space parts them, or a half-space."""
+        return None
+
+
+class Language2(Language):
+    """The same by rules 2."""
+
+    grouped_digits = True

@@ -10,7 +10,10 @@ from tarazu.pipeline.compute.arrays import Array, string_bytes
 from tarazu.pipeline.compute.kernels import kernel
 
 _TABLED = 0x2100  # code points up to here include Latin and Arabic punctuation, and the half-space
-_DOT, _SPACE = ord("."), ord(" ")
+_SPACE = ord(" ")
+# What lies before a token: the widest of its characters counts.
+HALF_SPACE, SPACE, SIGN = 1, 2, 3
+_BEFORE_SPACE = 4  # a sign that a number may hold, which ends a token only if a space follows
 # A token is known by a 64-bit hash: among four million, two collide once in two million corpora.
 _SLOT = np.dtype([("hash", np.uint64), ("number", np.int32), ("local", np.int32)])
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -19,6 +22,8 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 class Scan(NamedTuple):
     offsets: Array  # by text
     tokens: Array  # indices into `distinct`
+    gaps: Array  # by token
+    spans: Array  # by token: the bytes at which it starts and stops
     distinct: Array  # the scanner's numbers, which go by first sight
     new: pa.Array  # the tokens never seen before, in that order
 
@@ -26,34 +31,38 @@ class Scan(NamedTuple):
 class Scanner:
     """A token is what lies between characters that always separate words."""
 
-    def __init__(self) -> None:
+    def __init__(self, grouped_digits: bool) -> None:
         probes = "\n".join(f"1{chr(code)}1" for code in range(_SPACE, _TABLED))
         parts = [folded == "1 1" for folded in fold(probes).split("\n")]
-        self._parts_words = np.array([True] * _SPACE + parts)
+        self._gap_of = np.array([True] * _SPACE + parts, np.uint8) * np.uint8(SIGN)
+        self._gap_of[[_SPACE, 0xA0]], self._gap_of[[0x200B, 0x200C]] = SPACE, HALF_SPACE
+        self._gap_of[list(map(ord, ".,،" if grouped_digits else "."))] = _BEFORE_SPACE
         self._slots = np.zeros(1 << 10, _SLOT)
         self.known = 0
 
     def scan(self, texts: pa.Array) -> Scan:
         bounds, data = string_bytes(texts)
-        self._slots, offsets, tokens, distinct, new_bounds, new_data = _scan(
-            bounds, data, self._parts_words, self._slots, self.known
+        offsets, hashes, gaps, spans = _cut(bounds, data, self._gap_of)
+        self._slots, tokens, distinct, new_bounds, new_data = _number(
+            data, hashes, spans, self._slots, self.known
         )
         buffers = [None, pa.py_buffer(new_bounds), pa.py_buffer(new_data)]
         new = pa.Array.from_buffers(pa.string(), len(new_bounds) - 1, buffers)
         self.known += len(new)
-        return Scan(offsets, tokens, distinct, new)
+        return Scan(offsets, tokens, gaps, spans, distinct, new)
 
 
 @kernel
-def _cut(bounds: Array, data: Array, parts_words: Array) -> tuple[Array, Array, Array]:
-    """Where each text's tokens start; and each token's hash, and its first and last byte."""
+def _cut(bounds: Array, data: Array, gap_of: Array) -> tuple[Array, Array, Array, Array]:
+    """Where each text's tokens start; and each token's hash, gap and span."""
     room = (bounds[-1] - bounds[0]) // 2 + len(bounds)
     offsets = np.zeros(len(bounds), np.int64)
     hashes, spans = np.empty(room, np.uint64), np.empty((room, 2), np.int32)
+    gaps = np.empty(room, np.uint8)
     count = 0
     for text in range(len(bounds) - 1):
         at, end = np.uint32(bounds[text]), np.uint32(bounds[text + 1])
-        start, value = at, _MIX
+        start, value, gap = at, _MIX, np.uint8(SIGN)
         while at <= end:
             code = np.uint32(data[at]) if at < end else np.uint32(_SPACE)
             after = np.uint32(at + 1)
@@ -64,9 +73,11 @@ def _cut(bounds: Array, data: Array, parts_words: Array) -> tuple[Array, Array, 
                     code = np.uint32(code << 6 | data[following] & 63)
             elif code >= 0xC0:
                 code, after = np.uint32((code & 31) << 6 | data[after] & 63), np.uint32(at + 2)
-            elif code == _DOT and (after == end or data[after] <= _SPACE):
-                code = np.uint32(_SPACE)
-            if code < _TABLED and parts_words[code]:
+            kind = gap_of[code] if code < _TABLED else np.uint8(0)
+            if kind == _BEFORE_SPACE:
+                kind = np.uint8(SIGN if after == end or data[after] <= _SPACE else 0)
+            if kind:
+                gaps[count], gap = gap, kind if at > start else max(gap, kind)
                 hashes[count], spans[count, 0], spans[count, 1] = value | np.uint64(1), start, at
                 count += 1 if at > start else 0
                 start, value = after, _MIX
@@ -75,7 +86,7 @@ def _cut(bounds: Array, data: Array, parts_words: Array) -> tuple[Array, Array, 
                 value ^= value >> np.uint64(32)
             at = after
         offsets[text + 1] = count
-    return offsets, hashes[:count], spans
+    return offsets, hashes[:count], gaps[:count], spans[:count]
 
 
 @kernel
@@ -88,10 +99,9 @@ def _find(slots: Array, value: np.uint64) -> np.uint64:
 
 
 @kernel
-def _scan(
-    bounds: Array, data: Array, parts_words: Array, slots: Array, known: int
-) -> tuple[Array, Array, Array, Array, Array, Array]:
-    offsets, hashes, spans = _cut(bounds, data, parts_words)
+def _number(
+    data: Array, hashes: Array, spans: Array, slots: Array, known: int
+) -> tuple[Array, Array, Array, Array, Array]:
     tokens, distinct = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int32)
     new_bounds, new_data = np.zeros(len(hashes) + 1, np.int32), np.empty(len(data), np.uint8)
     seen = new = done = 0
@@ -116,21 +126,24 @@ def _scan(
                 seen += 1
             tokens[at] = slot["local"]
         done = stop
-    return slots, offsets, tokens, distinct[:seen], new_bounds[: new + 1], new_data
+    return slots, tokens, distinct[:seen], new_bounds[: new + 1], new_data
 
 
 @kernel
-def expand(offsets: Array, tokens: Array, bounds: Array) -> tuple[Array, Array]:
-    """Replace each token `c` by the numbers from `bounds[c]` to `bounds[c + 1]`."""
+def expand(offsets: Array, tokens: Array, bounds: Array) -> tuple[Array, Array, Array]:
+    """Replace each token `c` by the numbers from `bounds[c]` to `bounds[c + 1]`.
+
+    Returns the new offsets, the numbers, and the position of the token that each came from.
+    """
     total = 0
     for token in tokens:
         total += bounds[token + 1] - bounds[token]
     starts, values = np.zeros(len(offsets), np.int64), np.empty(total, np.int32)
-    count = 0
+    origins, count = np.empty(total, np.int32), 0
     for text in range(len(offsets) - 1):
         for at in range(offsets[text], offsets[text + 1]):
             for value in range(bounds[tokens[at]], bounds[tokens[at] + 1]):
-                values[count] = value
+                values[count], origins[count] = value, at
                 count += 1
         starts[text + 1] = count
-    return starts, values
+    return starts, values, origins

@@ -15,7 +15,7 @@ from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
 from tarazu.pipeline.corpus.words import split_words
 from tarazu.pipeline.documents.texts import PLACES, TEXTS, read_texts
-from tarazu.pipeline.settings.inputs import ENGINE
+from tarazu.pipeline.settings.inputs import ENGINE, AnalysisSettings
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.files import link
 from tarazu.pipeline.storage.tables import numbers, part_name, read_table
@@ -47,7 +47,7 @@ class _Job:
 def tokenize(
     catalog: pa.Table,
     read: Path,
-    language: str,
+    settings: AnalysisSettings,
     out: Path,
     block_bytes: int,
     cache: Cache,
@@ -68,7 +68,7 @@ def tokenize(
     places = read_table(read / PLACES, ["part", "place"]).take(first)
     to_analyze = _batches(new, numbers(places, "part"), sizes, block_bytes)
     to_move = _batches(stranded, contents.pack, sizes, block_bytes)
-    makers = [partial(_analyzed, language, read / TEXTS, places.take(at)) for at in to_analyze]
+    makers = [partial(_analyzed, settings, read / TEXTS, places.take(at)) for at in to_analyze]
     makers += [partial(_moved, entries, contents.pack[at], contents.row[at]) for at in to_move]
     batches = to_analyze + to_move
     jobs = [
@@ -136,13 +136,14 @@ def _make_pack(job: _Job) -> Path:
     return job.cache.entry(key, lambda folder: write_pack(folder / _PACK, job.digests, job.terms()))
 
 
-def _analyzed(language: str, folder: Path, places: pa.Table) -> pa.ListArray:
+def _analyzed(settings: AnalysisSettings, folder: Path, places: pa.Table) -> pa.ListArray:
     """`places` are in order of part. Parts are read one by one, as each may give just a few."""
     texts = []
     for _, rows in groups_of(numbers(places, "part")):
         table = read_texts(folder, places.take(rows), ["title", "text"])
         texts += pc.binary_join_element_wise(table["title"], table["text"], "\n").chunks
-    analyze = split_words if language == ENGINE else analyzer_for(language).analyze
+    language, rules = settings.language, settings.rules
+    analyze = split_words if language == ENGINE else analyzer_for(language, rules).analyze
     return analyze(texts[0] if len(texts) == 1 else pa.concat_arrays(texts))
 
 

@@ -27,7 +27,7 @@ def split_words(texts: pa.Array) -> pa.ListArray:
 def replace_words(offsets: Array, words: Array, terms: pa.ListArray) -> pa.ListArray:
     """Texts of word numbers, with `terms[word]` in each word's place."""
     bounds = offsets_of(pc.list_value_length(terms).to_numpy())
-    starts, at = expand(offsets.astype(np.int64), words, bounds)
+    starts, at, _ = expand(offsets.astype(np.int64), words, bounds)
     spelled = terms.flatten().dictionary_encode()
     values = pa.DictionaryArray.from_arrays(spelled.indices.take(at), spelled.dictionary)
     return pa.ListArray.from_arrays(starts.astype(np.int32), values)

@@ -15,7 +15,7 @@ from tarazu.pipeline.logs.automated import automated_rows
 from tarazu.pipeline.logs.days import UNUSED, Days, cut_days
 from tarazu.pipeline.logs.engine_requests import PUBLISHED
 from tarazu.pipeline.messages.errors import InputError
-from tarazu.pipeline.settings.inputs import LogSettings
+from tarazu.pipeline.settings.inputs import AnalysisSettings, LogSettings
 from tarazu.pipeline.storage.tables import numbers, with_columns
 
 _BATCH = 50_000
@@ -75,15 +75,17 @@ def normalize_log(
     return queries.select(["time", "query", "terms", "count", "day", "held_out", *details]), dropped
 
 
-def analyze_queries(language: str, executor: Executor, texts: pa.Array) -> pa.Array:
+def analyze_queries(settings: AnalysisSettings, executor: Executor, texts: pa.Array) -> pa.Array:
     starts = range(0, len(texts), _BATCH)
     # A slice would be pickled with all of its parent's bytes.
     batches = [pa.concat_arrays([texts.slice(start, _BATCH)]) for start in starts]
-    return pa.concat_arrays(list(executor.map(partial(_terms, language), batches)))
+    return pa.concat_arrays(list(executor.map(partial(_terms, settings), batches)))
 
 
-def _terms(language: str, queries: pa.Array) -> pa.Array:
-    return analyzer_for(language).analyze(queries).cast(pa.list_(pa.string()))
+def _terms(settings: AnalysisSettings, queries: pa.Array) -> pa.Array:
+    return (
+        analyzer_for(settings.language, settings.rules).analyze(queries).cast(pa.list_(pa.string()))
+    )
 
 
 def _refuse_empty(kept: pa.Table, dropped: pa.Table) -> None:

@@ -8,13 +8,16 @@ PAGE_SIZE = 100
 DEPTH = 1000  # the last rank that paging reaches: every shard has to rank that many
 
 USUAL_PAGE_SIZE = 10
+MODES = ("all", "any", "best")
 
 
 class RequestLimitError(InputError):
     """A search that is past a limit."""
 
 
-def check_request(text: str, page: int, size: int) -> None:
+def check_request(text: str, page: int, size: int, match: str = "all") -> None:
+    if match not in MODES:
+        raise RequestLimitError(f"`match` must be all, any or best, not {match[:20]!r}.")
     if len(text) > LENGTH:
         raise RequestLimitError(
             f"The query has {len(text):,} characters, and the limit is {LENGTH}."

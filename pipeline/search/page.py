@@ -1,5 +1,6 @@
 """The search page, in the language of the indexes. It has no script, and Jinja escapes the rest."""
 
+import itertools
 import math
 import tomllib
 from functools import cache
@@ -10,7 +11,7 @@ import jinja2
 
 from tarazu.pipeline.messages.terminal import printable
 from tarazu.pipeline.search.limits import DEPTH, LENGTH, USUAL_PAGE_SIZE
-from tarazu.pipeline.search.searcher import Answer
+from tarazu.pipeline.search.searcher import Answer, Result
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -49,9 +50,16 @@ def _template(language: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["number"] = lambda value: f"{value:,}".translate(numerals)
+    environment.filters["pieces"] = _pieces
     environment.filters["readable"] = _readable
     fixed = {"language": language, "words": words, "length": LENGTH}
     return environment.get_template("search.html", globals=fixed)
+
+
+def _pieces(result: Result) -> list[str]:
+    """A snippet in pieces, of which every second is a match."""
+    cuts = [0, *itertools.chain(*result.highlights), len(result.snippet)]
+    return [result.snippet[start:stop] for start, stop in itertools.pairwise(cuts)]
 
 
 def _readable(link: str) -> str:

@@ -1,9 +1,11 @@
 """A query as a tree over terms."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 Terms = tuple[str, ...]
+# The fields: all of a document's terms, its title's terms, and its title as one term.
+TERMS, TITLE, WHOLE_TITLE = "terms", "title", "whole_title"
 
 
 @dataclass(frozen=True)
@@ -11,6 +13,9 @@ class Phrase:
     """Terms side by side. A lone term is a phrase of one."""
 
     terms: Terms
+    quoted: bool = False
+    weight: float = 1
+    field: str = TERMS
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,14 @@ class Not:
     part: "Query"
 
 
-Query = Phrase | AllOf | AnyOf | Not
+@dataclass(frozen=True)
+class Maybe:
+    """In an `AllOf`, it only adds to the score. If no part is required, one of these is."""
+
+    part: "Query"
+
+
+Query = Phrase | AllOf | AnyOf | Not | Maybe
 NOTHING = AllOf(())
 
 
@@ -44,28 +56,8 @@ def wanted_terms(query: Query) -> Iterator[str]:
     match query:
         case Phrase(terms):
             yield from terms
+        case Maybe(part):
+            yield from wanted_terms(part)
         case AllOf(parts) | AnyOf(parts):
             for part in parts:
                 yield from wanted_terms(part)
-
-
-def respelled(query: Query, spellings: Mapping[str, Terms]) -> Query:
-    """`query` with some of its wanted terms replaced."""
-    match query:
-        case Phrase(terms):
-            return Phrase(tuple(new for term in terms for new in spellings.get(term, [term])))
-        case AllOf(parts) | AnyOf(parts):
-            return combine(type(query), [respelled(part, spellings) for part in parts])
-    return query
-
-
-def written(query: Query, nested: bool = False) -> str:
-    """`query` as a searcher would type it."""
-    match query:
-        case Phrase(terms):
-            return terms[0] if len(terms) == 1 else f'"{" ".join(terms)}"'
-        case Not(part):
-            return "-" + written(part, nested=True)
-    between = " OR " if isinstance(query, AnyOf) else " "
-    text = between.join(written(part, nested=True) for part in query.parts)
-    return f"({text})" if nested else text

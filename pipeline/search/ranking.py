@@ -8,15 +8,26 @@ differs between shards is the mean length of their documents.
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
 
 import tantivy
 from tantivy import Occur
 
-from tarazu.pipeline.search.query import AllOf, AnyOf, Not, Phrase, Query, Terms, wanted_terms
+from tarazu.pipeline.search.query import (
+    TERMS,
+    WHOLE_TITLE,
+    AllOf,
+    AnyOf,
+    Maybe,
+    Not,
+    Phrase,
+    Query,
+    wanted_terms,
+)
 from tarazu.pipeline.search.shard import Shard, phrase_query
 from tarazu.pipeline.search.stored import StoredPage
+
+_ABOVE_ALL = 1000  # more than BM25 gives, yet small enough that a float still orders the ties
 
 
 def idf(df: int, documents: int) -> float:
@@ -24,25 +35,32 @@ def idf(df: int, documents: int) -> float:
     return math.log1p((documents - df + 0.5) / (df + 0.5))
 
 
+class Frequencies:
+    """The document frequencies of one query's terms, each looked up once."""
+
+    def __init__(self, shards: Sequence[Shard]) -> None:
+        self.shards = shards
+        self._documents = sum(shard.documents for shard in shards)
+        self._by_shard: dict[tuple[str, str], list[int]] = {}
+
+    def by_shard(self, term: str, field: str = TERMS) -> list[int]:
+        if (term, field) not in self._by_shard:
+            self._by_shard[term, field] = [shard.df(term, field) for shard in self.shards]
+        return self._by_shard[term, field]
+
+    def idf(self, term: str) -> float:
+        return idf(sum(self.by_shard(term)), self._documents)
+
+
 def ranked(
-    shards: Sequence[Shard], query: Query, start: int, stop: int
+    frequencies: Frequencies, query: Query, start: int, stop: int
 ) -> tuple[int, list[StoredPage]]:
     """How many documents match, and those at the ranks from `start` up to `stop`."""
     if not any(wanted_terms(query)):
         return 0, []
-    documents = sum(shard.documents for shard in shards)
-
-    @cache
-    def dfs(term: str) -> list[int]:
-        return [shard.df(term) for shard in shards]
-
-    def boost(at: int, terms: Terms) -> float:
-        in_corpus = sum(idf(sum(dfs(term)), documents) for term in terms)
-        return in_corpus / sum(idf(dfs(term)[at], shards[at].documents) for term in terms)
-
     total, answers = 0, []
-    for at, shard in enumerate(shards):
-        count, hits = shard.top(for_tantivy(query, partial(boost, at)), stop)
+    for shard, asked in zip(frequencies.shards, for_shards(query, frequencies), strict=True):
+        count, hits = shard.top(asked, stop) if asked else (0, [])
         total += count
         answers.append([(score, shard, address) for score, address in hits])
     # The merge is stable, so equal scores keep one order from page to page.
@@ -50,22 +68,54 @@ def ranked(
     return total, [shard.page(at) for _, shard, at in itertools.islice(merged, start, stop)]
 
 
-def for_tantivy(query: Query, boost: Callable[[Terms], float]) -> tantivy.Query:
+def for_shards(query: Query, frequencies: Frequencies) -> list[tantivy.Query | None]:
+    """`query` as each shard is to run it, or None where it cannot match."""
     match query:
-        case Phrase(terms):
-            return tantivy.Query.boost_query(phrase_query(terms), boost(terms))
+        case Phrase():
+            return _weighted(query, frequencies)
+        case Not() | Maybe():
+            return for_shards(AllOf((query,)), frequencies)
         case AnyOf(parts):
-            clauses = [(Occur.Should, for_tantivy(part, boost)) for part in parts]
+            clauses = [(Occur.Should, part) for part in parts]
         case AllOf(parts):
-            clauses = [
-                (Occur.MustNot, for_tantivy(part.part, boost))
-                if isinstance(part, Not)
-                else (Occur.Must, for_tantivy(part, boost))
-                for part in parts
-            ]
-            if all(isinstance(part, Not) for part in parts):  # there must be something to cut from
-                everything = tantivy.Query.const_score_query(tantivy.Query.all_query(), 0)
-                clauses.append((Occur.Must, everything))
-        case Not():
-            return for_tantivy(AllOf((query,)), boost)
-    return tantivy.Query.boolean_query(clauses)
+            clauses = list(map(_clause, parts))
+    occurs = [occur for occur, _ in clauses]
+    by_shard = zip(*(for_shards(part, frequencies) for _, part in clauses), strict=True)
+    return [_boolean(occurs, parts) for parts in by_shard]
+
+
+def _clause(part: Query) -> tuple[Occur, Query]:
+    if isinstance(part, Not | Maybe):
+        return Occur.MustNot if isinstance(part, Not) else Occur.Should, part.part
+    return Occur.Must, part
+
+
+def _boolean(
+    occurs: Sequence[Occur], parts: Sequence[tantivy.Query | None]
+) -> tantivy.Query | None:
+    clauses = []
+    for occur, part in zip(occurs, parts, strict=True):
+        if part:
+            clauses.append((occur, part))
+        elif occur is Occur.Must:
+            return None
+    if all(occur is Occur.MustNot for occur in occurs):  # there must be something to cut from
+        clauses.append((Occur.Must, tantivy.Query.const_score_query(tantivy.Query.all_query(), 0)))
+    return tantivy.Query.boolean_query(clauses) if clauses else None
+
+
+def _weighted(phrase: Phrase, frequencies: Frequencies) -> list[tantivy.Query | None]:
+    query = phrase_query(phrase.terms, phrase.field)
+    by_shard = list(
+        zip(*(frequencies.by_shard(t, phrase.field) for t in phrase.terms), strict=True)
+    )
+    if phrase.field == WHOLE_TITLE:
+        query = tantivy.Query.const_score_query(query, _ABOVE_ALL)
+        return [query if df else None for (df,) in by_shard]
+    weight = phrase.weight * sum(map(frequencies.idf, phrase.terms))
+    return [
+        tantivy.Query.boost_query(query, weight / sum([idf(df, shard.documents) for df in dfs]))
+        if all(dfs)
+        else None
+        for shard, dfs in zip(frequencies.shards, by_shard, strict=True)
+    ]

@@ -39,7 +39,7 @@ def index_plan(
 ) -> list[Shard]:
     """Index all terms, as the evaluation counts them all. No page is shown, so no snippet."""
     split, shards = folder / "split", arranged.shards
-    split_corpus(documents, corpus, arranged.plan, shards, split, executor, 0, ranks=arranged.ranks)
+    split_corpus(documents, corpus, arranged.plan, shards, split, executor, ranks=arranged.ranks)
     jobs = [(split, shard, folder / f"shard-{shard}") for shard in range(shards)]
     indexes = list(executor.map(_index_shard, jobs))
     remove(split)

@@ -1,53 +1,73 @@
 """A build's indexes as one search engine.
 
 indexes/
-    index.json    the format version, the language and the number of shards
+    index.json    the format version, the number of shards, and how text is analyzed and shown
     shard-0/ ...  a tantivy index each
-    lexicon/      the corpus's terms, for correcting typos
+    lexicon/      the corpus's terms and words, for correcting typos
 """
 
+import itertools
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from tarazu.pipeline.analysis.analyzer import analyzer_for
+from tarazu.pipeline.analysis.word_lists import ignored_terms
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.search.lexicon import Lexicon, write_lexicon
 from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE, check_request
-from tarazu.pipeline.search.query import written
-from tarazu.pipeline.search.ranking import ranked
-from tarazu.pipeline.search.shard import Shard
-from tarazu.pipeline.search.spelling import Lexicon, write_lexicon
-from tarazu.pipeline.search.stored import StoredPage
-from tarazu.pipeline.search.syntax import parse
+from tarazu.pipeline.search.matching import bonuses, loosened
+from tarazu.pipeline.search.query import WHOLE_TITLE, AllOf, Maybe, Phrase, Query, wanted_terms
+from tarazu.pipeline.search.ranking import Frequencies, ranked
+from tarazu.pipeline.search.shard import Shard, whole_title
+from tarazu.pipeline.search.snippets import snippets
+from tarazu.pipeline.search.spelling import Speller
+from tarazu.pipeline.search.stored import MOST_TEXT
+from tarazu.pipeline.search.syntax import parse, strip_markup
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.settings.inputs import AnalysisSettings
 from tarazu.pipeline.storage.files import link, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no titles, fixed snippets, and terms alone in its lexicon
 _ABOUT, _LEXICON = "index.json", "lexicon"
+
+
+@dataclass(frozen=True)
+class Result:
+    title: str
+    snippet: str
+    highlights: list[tuple[int, int]]
+    link: str | None
+    doc_id: str
 
 
 @dataclass(frozen=True)
 class Answer:
     total: int
-    results: list[StoredPage]
+    results: list[Result]
     corrected: str | None = None  # the query that was answered in place of the one asked
 
     def as_json(self) -> dict[str, Any]:
-        answer = {"total": self.total, "results": [asdict(page) for page in self.results]}
+        answer = {"total": self.total, "results": list(map(vars, self.results))}
         return answer | ({"corrected": self.corrected} if self.corrected else {})
 
 
-def assemble(shards: Sequence[Path], term_counts: pa.Table, language: str, folder: Path) -> None:
+def assemble(
+    shards: Sequence[Path], terms: pa.Table, words: pa.Table, settings: Settings, folder: Path
+) -> None:
     """Make `folder` what `Searcher` opens. The shards' files are linked, not copied."""
     for number, shard in enumerate(shards):
         for file in shard.iterdir():
             link(file, folder / f"shard-{number}" / file.name)
-    write_lexicon(term_counts, folder / _LEXICON)
-    about = {"format_version": FORMAT_VERSION, "language": language, "shards": len(shards)}
-    write_json(folder / _ABOUT, about)
+    language, rules = settings.analysis.language, settings.analysis.rules
+    write_lexicon(terms, words, analyzer_for(language, rules).language, folder / _LEXICON)
+    about: dict[str, object] = {"format_version": FORMAT_VERSION, "shards": len(shards)}
+    about |= {"language": language, "rules": rules, "snippet": settings.index.snippet}
+    write_json(folder / _ABOUT, about | {"ignored": sorted(ignored_terms(settings.analysis))})
 
 
 class Searcher:
@@ -55,24 +75,55 @@ class Searcher:
 
     def __init__(self, folder: Path) -> None:
         about = json.loads((folder / _ABOUT).read_bytes())
-        if about["format_version"] != FORMAT_VERSION:
+        if about["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{folder} has format version {about['format_version']}, and this Tarazu reads "
-                f"{FORMAT_VERSION}. Run `tarazu run --index` with this one."
+                f"{folder} has format version {about['format_version']}, and this Tarazu reads up "
+                f"to {FORMAT_VERSION}. Run `tarazu run --index` with this one."
             )
         self.language: str = about["language"]
-        self.shards = [Shard(folder / f"shard-{number}") for number in range(about["shards"])]
-        self._lexicon = Lexicon(folder / _LEXICON)
-        self._analyzer = analyzer_for(self.language)
+        if not (is_new := about["format_version"] > 1):
+            ignored = ignored_terms(AnalysisSettings(self.language, rules=1))
+            about |= {"rules": 1, "snippet": MOST_TEXT, "ignored": ignored}
+        self.shards = [Shard(folder / f"shard-{at}", is_new) for at in range(about["shards"])]
+        self._analyzer = analyzer_for(self.language, about["rules"])
+        lexicon = Lexicon(folder / _LEXICON, is_new)
+        self._speller = Speller(lexicon, self._analyzer, self.language == "fa")
+        self._ignored, self._snippet = frozenset(about["ignored"]), about["snippet"]
 
-    def search(self, text: str, page: int = 1, size: int = USUAL_PAGE_SIZE) -> Answer:
-        check_request(text, page, size)
-        query, ranks = parse(text, self._analyzer), ((page - 1) * size, page * size)
-        total, results = ranked(self.shards, query, *ranks)
-        if total:
-            return Answer(total, results)
-        for guess in self._lexicon.guesses(query):
-            total, results = ranked(self.shards, guess, *ranks)
+    def search(
+        self, text: str, page: int = 1, size: int = USUAL_PAGE_SIZE, match: str = "all"
+    ) -> Answer:
+        """Under `all`, typos are corrected only if nothing matches, and otherwise always."""
+        check_request(text, page, size, match)
+        text = strip_markup(text.encode(errors="replace").decode())
+        asked, frequencies = self._query(text, match), Frequencies(self.shards)
+        wanted = set(wanted_terms(asked)) - (self._ignored if match == "best" else set())
+        guesses = self._speller.guesses(text, wanted)
+        for tried in itertools.chain(*(([text], guesses) if match == "all" else (guesses, [text]))):
+            query = asked if tried == text else self._query(tried, match)
+            terms = list(dict.fromkeys(wanted_terms(query)))
+            ranks = (page - 1) * size, page * size
+            total, pages = ranked(frequencies, self._with_bonuses(query, tried, match), *ranks)
             if total:
-                return Answer(total, results, written(guess))
+                weights = {term: frequencies.idf(term) for term in terms}
+                shown = snippets([p.text for p in pages], weights, self._snippet, self._analyzer)
+                results = [
+                    Result(p.title, *snippet, p.link, p.doc_id)
+                    for p, snippet in zip(pages, shown, strict=True)
+                ]
+                return Answer(total, results, None if tried == text else tried)
         return Answer(0, [])
+
+    def _query(self, text: str, match: str) -> Query:
+        query = parse(text, self._analyzer)
+        return (
+            query if match == "all" else loosened(query, self._ignored if match == "best" else ())
+        )
+
+    def _with_bonuses(self, query: Query, text: str, match: str) -> Query:
+        if not (wanted := dict.fromkeys(wanted_terms(query))):
+            return query
+        [typed] = self._analyzer.terms([text])
+        extra = [Phrase((whole_title(typed),), field=WHOLE_TITLE)]
+        extra += bonuses(typed, wanted) if match == "best" else ()
+        return AllOf((query, *map(Maybe, extra)))

@@ -4,38 +4,49 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import tantivy
+import xxhash
 
 from tarazu.pipeline.search.index_files import open_index, write_index
+from tarazu.pipeline.search.query import TERMS, TITLE, WHOLE_TITLE
 from tarazu.pipeline.search.stored import StoredPage
 
-_TERMS, _PAGE = "terms", "page"
+_PAGE = "page"
+# Format 1 has the first two fields alone. A field is known by its place, so new ones come last.
 _SCHEMA = (
     tantivy.SchemaBuilder()
-    .add_text_field(_TERMS, tokenizer_name="whitespace")  # the default would cut and drop terms
+    .add_text_field(TERMS, tokenizer_name="whitespace")  # the default would cut and drop terms
     .add_bytes_field(_PAGE, stored=True)
+    .add_text_field(TITLE, tokenizer_name="whitespace", index_option="freq")
+    .add_text_field(WHOLE_TITLE, tokenizer_name="raw", index_option="basic")
     .build()
 )
 
 
-def write_shard(rows: Iterable[tuple[bytes, bytes]], folder: Path) -> int:
+def write_shard(rows: Iterable[tuple[bytes, bytes, bytes]], folder: Path) -> int:
     """Index the rows of `split.shard_rows`. Returns how many there were."""
-    return write_index(folder, _SCHEMA, (_document(page, terms) for page, terms in rows))
+    return write_index(folder, _SCHEMA, (_document(*row) for row in rows))
 
 
-def phrase_query(terms: Sequence[str]) -> tantivy.Query:
+def phrase_query(terms: Sequence[str], field: str = TERMS) -> tantivy.Query:
     """For documents that have `terms` side by side. It serves for any shard."""
     if len(terms) == 1:
-        return tantivy.Query.term_query(_SCHEMA, _TERMS, terms[0], index_option="freq")
-    return tantivy.Query.phrase_query(_SCHEMA, _TERMS, list(terms))
+        option = "basic" if field == WHOLE_TITLE else "freq"
+        return tantivy.Query.term_query(_SCHEMA, field, terms[0], index_option=option)
+    return tantivy.Query.phrase_query(_SCHEMA, field, list(terms))
+
+
+def whole_title(terms: Sequence[str]) -> str:
+    """The one term that stands for a title."""
+    return xxhash.xxh3_64_hexdigest(" ".join(terms).encode())
 
 
 class Shard:
-    def __init__(self, folder: Path) -> None:
-        self._searcher = open_index(folder)
+    def __init__(self, folder: Path, has_titles: bool = True) -> None:
+        self._searcher, self._has_titles = open_index(folder), has_titles
         self.documents = self._searcher.num_docs
 
-    def df(self, term: str) -> int:
-        return self._searcher.doc_freq(_TERMS, term)
+    def df(self, term: str, field: str = TERMS) -> int:
+        return self._searcher.doc_freq(field, term) if self._has_titles or field == TERMS else 0
 
     def top(
         self, query: tantivy.Query, limit: int
@@ -48,8 +59,11 @@ class Shard:
         return StoredPage.decode(self._searcher.doc(address)[_PAGE][0])
 
 
-def _document(page: bytes, terms: bytes) -> tantivy.Document:
+def _document(title: bytes, page: bytes, terms: bytes) -> tantivy.Document:
     document = tantivy.Document()
     document.add_bytes(_PAGE, page)
-    document.add_text(_TERMS, terms.decode())
+    document.add_text(TERMS, terms.decode())
+    if title:
+        document.add_text(TITLE, title.decode())
+        document.add_text(WHOLE_TITLE, whole_title(title.decode().split()))
     return document

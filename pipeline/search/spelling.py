@@ -1,74 +1,89 @@
-"""Correcting typos from the corpus's own words.
-
-The lexicon is a small index with a document for each term. tantivy walks its dictionary with a
-Levenshtein automaton, so a process has nothing to load or to build before its first correction.
-"""
+"""What a query may have meant. Only words that the corpus lacks are replaced, in its own text."""
 
 import itertools
-from collections.abc import Iterator
-from pathlib import Path
+import math
+import re
+from collections.abc import Collection, Iterator
 
 import pyarrow as pa
-import tantivy
 
-from tarazu.pipeline.search.index_files import open_index, write_index
-from tarazu.pipeline.search.query import Query, Terms, respelled, wanted_terms
+from tarazu.pipeline.analysis.analyzer import Analyzer
+from tarazu.pipeline.search.keyboard import KEYS, as_persian
+from tarazu.pipeline.search.lexicon import Lexicon, Word, is_word, keys_of
+from tarazu.pipeline.search.typos import NO_SPACE, typo_cost
 
-_SCHEMA = (
-    tantivy.SchemaBuilder()
-    .add_text_field("term", stored=True, tokenizer_name="raw", index_option="basic")
-    .add_unsigned_field("count", fast=True)
-    .build()
-)
 _LEAST_LETTERS = {1: 3, 2: 6}  # that a word needs, by the edits to be made in it
-_MOST_TYPOS = 4
+_MOST_TYPOS = 4  # for which other corrections than the likeliest are tried
 _CANDIDATES = 6  # for one typo
 _GUESSES = 24  # for one query
+_KEYS = re.compile(rf"(?<![^\s\"(-])(?!(?:OR|AND|NOT)\b){KEYS}(?![^\s\")?!.])")
+_NO_ENGLISH = re.compile(r"[\[\];\\`]|^[',]|,[a-z]")
+
+_Span = tuple[int, int]
 
 
-def write_lexicon(term_counts: pa.Table, folder: Path) -> None:
-    rows = (row for batch in term_counts.to_batches(1 << 16) for row in batch.to_pylist())
-    words = (tantivy.Document.from_dict(row, _SCHEMA) for row in rows if _is_word(row["term"]))
-    write_index(folder, _SCHEMA, words)
+class Speller:
+    def __init__(self, lexicon: Lexicon, analyzer: Analyzer, persian: bool) -> None:
+        self._lexicon, self._analyzer, self._persian = lexicon, analyzer, persian
 
-
-class Lexicon:
-    def __init__(self, folder: Path) -> None:
-        self._searcher = open_index(folder)
-
-    def guesses(self, query: Query) -> Iterator[Query]:
-        """What `query` may have meant, likeliest first. A word of the corpus is never changed."""
-        terms = dict.fromkeys(wanted_terms(query))
-        typos = [term for term in terms if _is_word(term) and not self._has(term)]
-        if len(typos) > _MOST_TYPOS:
-            return
-        options = {typo: found for typo in typos if (found := self._candidates(typo))}
+    def guesses(self, text: str, wanted: Collection[str]) -> Iterator[str]:
+        """Likeliest first. `wanted` are the terms that may be corrected."""
+        typos = {term for term in wanted if is_word(term) and not self._lexicon.has(term)}
+        options = self._retyped(text, typos) if self._persian else {}
+        if typos:
+            terms, places = self._analyzer.locate(pa.array([text], pa.string()))
+            for term, (start, stop) in zip(terms[0].as_py(), places.tolist(), strict=True):
+                free = all(stop <= taken[0] or taken[1] <= start for taken in options)
+                if term in typos and free and (found := self._candidates(text[start:stop], term)):
+                    options[start, stop] = found
         if not options:
             return
-        choices = itertools.product(*(range(len(found)) for found in options.values()))
-        for choice in sorted(choices, key=sum)[:_GUESSES]:
-            chosen = zip(options.items(), choice, strict=True)
-            yield respelled(query, {typo: found[at] for (typo, found), at in chosen})
+        spans = sorted(options)
+        choices = (range(len(options[s]) if len(spans) <= _MOST_TYPOS else 1) for s in spans)
+        for choice in sorted(itertools.product(*choices), key=sum)[:_GUESSES]:
+            guess = text
+            for (start, stop), at in reversed(list(zip(spans, choice, strict=True))):
+                guess = guess[:start] + options[start, stop][at] + guess[stop:]
+            yield guess
 
-    def _candidates(self, typo: str) -> list[Terms]:
-        """One edit away, then two words run together, then two edits away."""
-        cuts = ((typo[:at], typo[at:]) for at in range(2, len(typo) - 1))
-        pairs = [pair for pair in cuts if all(map(self._has, pair))]
-        found = dict.fromkeys([*self._near(typo, 1), *pairs, *self._near(typo, 2)])
-        return list(found)[:_CANDIDATES]
+    def _retyped(self, text: str, typos: Collection[str]) -> dict[_Span, list[str]]:
+        """Persian words that were typed with the keyboard left on English.
 
-    def _near(self, typo: str, edits: int) -> list[Terms]:
-        """The commonest terms within so many edits. Swapping two letters is one edit."""
-        if len(typo) < _LEAST_LETTERS[edits]:
-            return []
-        query = tantivy.Query.fuzzy_term_query(_SCHEMA, "term", typo, edits)
-        found = self._searcher.search(query, _CANDIDATES, count=False, order_by_field="count")
-        return [tuple(self._searcher.doc(address)["term"]) for _, address in found.hits]
+        One that cannot be English shows the mistake. Then so is any that is commoner as Persian.
+        """
+        found, certain = {}, False
+        for keys in _KEYS.finditer(text):
+            odd = _NO_ENGLISH.search(keys[0]) or keys[0].strip(",'").lower() in typos
+            odd = odd or any(part in typos for part in keys[0].lower().split("'"))
+            known = filter(None, map(self._word, as_persian(keys[0])))
+            if word := next(known, None):
+                english = self._word(keys[0])
+                certain |= bool(odd) and len(word.key) > 1
+                if odd or not english or english.uses < word.uses:
+                    found[keys.span()] = [word.written]
+        return found if certain else {}
 
-    def _has(self, term: str) -> bool:
-        return self._searcher.doc_freq("term", term) > 0
+    def _word(self, typed: str) -> Word | None:
+        [key] = keys_of([typed], self._analyzer.language)
+        return self._lexicon.word(key) if key.isalpha() else None
 
+    def _candidates(self, typed: str, term: str) -> list[str]:
+        """For the word as it was typed, or failing that for its term, which has no affixes."""
+        for key in dict.fromkeys([*keys_of([typed], self._analyzer.language), term]):
+            costs = sorted(self._costs(key)) if is_word(key) else []
+            if costs:
+                return list(dict.fromkeys(written for _, written in costs))[:_CANDIDATES]
+        return []
 
-def _is_word(term: str) -> bool:
-    """A number one digit off is another number, not a typo."""
-    return not any(map(str.isdigit, term))
+    def _costs(self, key: str) -> Iterator[tuple[float, str]]:
+        if len(key) < _LEAST_LETTERS[1]:
+            return
+        words = {*self._lexicon.sounding_like(key), *self._lexicon.near(key, 1)}
+        if len(key) >= _LEAST_LETTERS[2] and len(words) < _CANDIDATES:
+            words.update(self._lexicon.near(key, 2))
+        for word in words:
+            yield typo_cost(key, word.key) - math.log10(word.uses), word.written
+        for at in range(2, len(key) - 1):
+            if (first := self._lexicon.word(key[:at])) and (second := self._lexicon.word(key[at:])):
+                count = min(first.uses, second.uses)
+                yield NO_SPACE - math.log10(count), f"{first.written} {second.written}"

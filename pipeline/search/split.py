@@ -17,10 +17,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import xxhash
 
+from tarazu.pipeline.analysis.analyzer import analyzer_for
 from tarazu.pipeline.compute.arrays import Array, offsets_of
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.corpus.packs import Block, Corpus, Pack
+from tarazu.pipeline.search.lexicon import written_words
 from tarazu.pipeline.search.stored import StoredPage
+from tarazu.pipeline.settings.inputs import AnalysisSettings
 from tarazu.pipeline.storage.tables import numbers, part_name, parts_of, read_table
 
 _PAGES, _TERMS = "pages", "terms"
@@ -34,6 +37,16 @@ _UNLISTED = "_"
 class Split:
     digests: list[str]  # of all that each shard is to hold
     term_counts: pa.Table  # term, count: of the whole corpus, listed or not
+    word_counts: pa.Table  # the same, of its words as they are written
+
+
+@dataclass(frozen=True)
+class Served:
+    """What indexes that people search hold, beyond the terms that a replay needs."""
+
+    analysis: AnalysisSettings
+    texts: bool  # for snippets
+    listed: set[str] | None = None  # the only terms to index
 
 
 @dataclass(frozen=True)
@@ -63,8 +76,7 @@ def split_corpus(
     shards: int,
     out: Path,
     executor: Executor,
-    snippet: int,
-    listed: set[str] | None = None,
+    served: Served | None = None,
     ranks: Array | None = None,
 ) -> Split:
     """`documents` is a folder of parts that holds the documents of `corpus`, and no others.
@@ -82,33 +94,57 @@ def split_corpus(
     numbered = pc.index_in(read_table(documents, ["doc_id"])["doc_id"], corpus.ids).to_numpy()
     in_part = np.split(numbered, np.cumsum([pq.read_metadata(p).num_rows for p in parts])[:-1])
     page_jobs = [
-        (part, snippet, writer_of(_PAGES, at, in_part[at])) for at, part in enumerate(parts)
+        (part, served, writer_of(_PAGES, at, in_part[at])) for at, part in enumerate(parts)
     ]
-    for which, hashed in zip(in_part, executor.map(_split_pages, page_jobs), strict=True):
+    words = counts = _COUNTS.empty_table()
+    for which, (hashed, counted) in zip(
+        in_part, executor.map(_split_pages, page_jobs), strict=True
+    ):
         hashes[which, 0] = hashed
+        words = _summed(words, counted)
 
-    blocks, counts = corpus.blocks, _COUNTS.empty_table()
+    blocks, listed = corpus.blocks, served.listed if served else None
     term_jobs = [(b, listed, writer_of(_TERMS, at, b.documents)) for at, b in enumerate(blocks)]
     for block, (hashed, counted) in zip(blocks, executor.map(_split_terms, term_jobs), strict=True):
         hashes[block.documents, 1] = hashed
-        summed = pa.concat_tables([counts, counted]).group_by("term").aggregate([("count", "sum")])
-        counts = pa.table([summed["term"], summed["count_sum"]], schema=_COUNTS)
+        counts = _summed(counts, counted)
 
     held = (hashes[order[plan[order] == shard]] for shard in range(shards))
-    return Split([xxhash.xxh3_128_hexdigest(h.tobytes()) for h in held], counts.sort_by("term"))
+    digests = [xxhash.xxh3_128_hexdigest(hashed.tobytes()) for hashed in held]
+    return Split(digests, counts.sort_by("term"), words.sort_by("term"))
 
 
-def shard_rows(split: Path, shard: int, scratch: Path) -> Iterator[tuple[bytes, bytes]]:
-    """Each document of a shard, in order: its stored page, and its terms with spaces."""
+def shard_rows(split: Path, shard: int, scratch: Path) -> Iterator[tuple[bytes, bytes, bytes]]:
+    """Each document of a shard, in order: its title's terms, its stored page, and all its terms."""
     pages, terms = (_in_order(split / kind, shard, scratch) for kind in (_PAGES, _TERMS))
-    return zip(pages, terms, strict=True)
+    for titled, spaced in zip(pages, terms, strict=True):
+        title, _, page = titled.partition(b"\n")
+        yield title, page, spaced
 
 
-def _split_pages(job: tuple[Path, int, _ShardWriter]) -> Array:
-    part, snippet, writer = job
-    rows = read_table(part, ["doc_id", "url", "title", "text"]).to_pylist()
-    pages = [StoredPage.of(**row, snippet=snippet).encode() for row in rows]
-    return writer.write(pa.array(pages, pa.binary()))
+def _summed(*counts: pa.Table) -> pa.Table:
+    summed = pa.concat_tables(counts).group_by("term").aggregate([("count", "sum")])
+    return pa.table([summed["term"], summed["count_sum"]], schema=_COUNTS)
+
+
+def _split_pages(job: tuple[Path, Served | None, _ShardWriter]) -> tuple[Array, pa.Table]:
+    part, served, writer = job
+    table = read_table(part, ["doc_id", "url", "title", "text"])
+    titles, words = [""] * len(table), [_COUNTS.empty_table()]
+    if served:
+        analyzer = analyzer_for(served.analysis.language, served.analysis.rules)
+        titles = [
+            " ".join(t if served.listed is None or t in served.listed else _UNLISTED for t in terms)
+            for terms in analyzer.terms(table["title"].to_pylist())
+        ]
+        chunks = [*table["title"].chunks, *table["text"].chunks]
+        words += [pa.table(list(written_words(chunk)), schema=_COUNTS) for chunk in chunks]
+    blank = {} if served and served.texts else {"text": ""}
+    pages = [
+        f"{title}\n".encode() + StoredPage.of(**row | blank).encode()
+        for title, row in zip(titles, table.to_pylist(), strict=True)
+    ]
+    return writer.write(pa.array(pages, pa.binary())), _summed(*words)
 
 
 def _split_terms(job: tuple[Block, set[str] | None, _ShardWriter]) -> tuple[Array, pa.Table]:

@@ -1,4 +1,4 @@
-"""What an index stores of a page, and gives back as a result."""
+"""What an index stores of a page."""
 
 import re
 from dataclasses import dataclass
@@ -7,24 +7,26 @@ import orjson
 
 from tarazu.pipeline.urls.key import page_url
 
-_TITLE = 300  # characters
+MOST_TEXT = 200_000  # characters, since every result's text is analyzed for its snippet
+_TITLE = 300
 _PLAIN_LINK = re.compile(r"https?://[^\s\x00-\x1f\x7f-\x9f<>\"\\]+")
 
 
 @dataclass(frozen=True)
 class StoredPage:
     title: str
-    snippet: str
+    text: str  # on one line
     link: str | None  # http or https, or nothing
     doc_id: str
 
     @classmethod
-    def of(cls, doc_id: str, url: str | None, title: str, text: str, snippet: int) -> "StoredPage":
-        return cls(opening(title, _TITLE), opening(text, snippet), _link(url or ""), doc_id)
+    def of(cls, doc_id: str, url: str | None, title: str, text: str) -> "StoredPage":
+        return cls(opening(title, _TITLE), opening(text, MOST_TEXT), _link(url or ""), doc_id)
 
     @classmethod
     def decode(cls, stored: bytes) -> "StoredPage":
-        return cls(**orjson.loads(stored))
+        """By place, for format 1 has a fixed `snippet` where the text is."""
+        return cls(*orjson.loads(stored).values())
 
     def encode(self) -> bytes:
         return orjson.dumps(self)

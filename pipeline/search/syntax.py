@@ -72,13 +72,15 @@ def _analyzed(run: list[re.Match[str]], analyzer: Analyzer) -> Iterator[Query | 
     the whole run, and each piece takes as many as it adds to the pieces before it.
     """
     growing = analyzer.terms(list(itertools.accumulate(f"{piece[0]} " for piece in run)))
-    bounds = itertools.pairwise([0, *map(len, growing)])
+    # A later piece can take terms back, as گو does after گفت و.
+    counts = list(itertools.accumulate(map(len, reversed(growing)), min))[::-1]
+    bounds = itertools.pairwise([0, *counts])
     for piece, (start, end) in zip(run, bounds, strict=True):
         terms = tuple(growing[-1][start:end])
         if piece["bracket"]:
             yield _SIGNS[piece[0]]
         elif piece["phrase"]:
-            yield Phrase(terms) if terms else NOTHING
+            yield Phrase(terms, quoted=True) if terms else NOTHING
         elif terms:
             yield combine(AllOf, [Phrase((term,)) for term in terms])
 

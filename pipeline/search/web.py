@@ -30,8 +30,8 @@ _HEADERS = [
 def application(live: ReloadingSearcher, log: QueryLog | None) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
-    def search(served: ServedBuild, query: str, page: int, size: int) -> Answer:
-        answer = served.search(query, page, size)
+    def search(served: ServedBuild, query: str, page: int, size: int, match: str) -> Answer:
+        answer = served.search(query, page, size, match)
         if log and page == 1:  # turning a page is not another search
             log.record(query)
         return answer
@@ -43,13 +43,13 @@ def application(live: ReloadingSearcher, log: QueryLog | None) -> FastAPI:
         return HTMLResponse(render(live.served().searcher.language, query, refusal=reason), status)
 
     @app.get("/api/v1/search")
-    def api(query: str, page: int = 1, size: int = USUAL_PAGE_SIZE) -> Response:
-        return JSONResponse(search(live.served(), query, page, size).as_json())
+    def api(query: str, page: int = 1, size: int = USUAL_PAGE_SIZE, match: str = "all") -> Response:
+        return JSONResponse(search(live.served(), query, page, size, match.lower()).as_json())
 
     @app.api_route(_PAGE, methods=["GET", "HEAD"])
     def search_page(query: str = "", page: int = 1) -> Response:
         served = live.served()
-        answer = search(served, query, page, USUAL_PAGE_SIZE) if query.strip() else None
+        answer = search(served, query, page, USUAL_PAGE_SIZE, "best") if query.strip() else None
         return HTMLResponse(render(served.searcher.language, query, page, answer))
 
     @app.api_route("/health", methods=["GET", "HEAD"])

@@ -15,4 +15,4 @@ class IndexSettings(Section):
     word_list: str = setting(
         "", "A file of words, one a line, to index alone. Empty: all terms.", file=True
     )
-    snippet: int = setting(200, "Characters of a page to store as its snippet.", at_least=0)
+    snippet: int = setting(200, "Characters in a snippet. With 0, no text is stored.", at_least=0)

@@ -8,6 +8,7 @@ from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.section import Section, setting
 
 ENGINE = "engine"  # the language whose terms come from a cluster
+NEWEST_RULES = 2
 _TABLES = ("parquet", "excel", "json", "csv")
 
 
@@ -157,6 +158,12 @@ class AnalysisSettings(Section):
         "fa",
         "fa for Persian; en for any script that spaces its words; engine to ask analysis.url.",
         choices=("fa", "en", ENGINE),
+    )
+    rules: int = setting(
+        NEWEST_RULES,
+        "The version of the analyzer's rules. A folder keeps its own until this is set.",
+        at_least=1,
+        at_most=NEWEST_RULES,
     )
     url: str = setting("", "The cluster whose analyzer makes the terms.", operational=True)
     index: str = setting("", "The index there that has the analyzer. Empty: the dumped one.")

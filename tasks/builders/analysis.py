@@ -44,7 +44,7 @@ def normalize_log(stage: NormalizeLog, out: Path) -> StageStats:
         with _asking(stage, stage.upstream(Analyzer).facts["queries"]) as engine:
             queries, dropped = clean.normalize_log(log, engine.analyze, keep_empty=True)
     else:
-        analyze = partial(clean.analyze_queries, stage.settings.analysis.language, stage.executor)
+        analyze = partial(clean.analyze_queries, stage.settings.analysis, stage.executor)
         queries, dropped = clean.normalize_log(log, analyze, keep_empty=False)
     write_table(queries, out / "queries.parquet")
     write_table(dropped, out / REJECTED)
@@ -52,11 +52,11 @@ def normalize_log(stage: NormalizeLog, out: Path) -> StageStats:
 
 
 def document_terms(stage: DocumentTerms, out: Path) -> StageStats:
-    language, block_bytes = stage.settings.analysis.language, stage.settings.build.block_bytes
+    settings, block_bytes = stage.settings.analysis, stage.settings.build.block_bytes
     catalog = Documents(stage.context).catalog("doc_id", "digest", "size")
-    read, cache = stage.upstream(Documents).path, stage.cache(language)
+    read, cache = stage.upstream(Documents).path, stage.cache([settings.language, settings.rules])
     packs = stage.scratch if stage.asks_engine else out
-    analyzed = tokenize(catalog, read, language, packs, block_bytes, cache, stage.executor)
+    analyzed = tokenize(catalog, read, settings, packs, block_bytes, cache, stage.executor)
     if stage.asks_engine:
         with _asking(stage, stage.upstream(Analyzer).facts["documents"]) as engine:
             write_terms(Corpus.open(packs), engine.terms_of, out, stage.executor)

@@ -6,7 +6,7 @@ from tarazu.pipeline.analysis.word_lists import read_terms
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.search.searcher import assemble
 from tarazu.pipeline.search.shard import write_shard
-from tarazu.pipeline.search.split import shard_rows, split_corpus
+from tarazu.pipeline.search.split import Served, shard_rows, split_corpus
 from tarazu.pipeline.storage.tables import numbers, write_table
 from tarazu.tasks.builders.dedupe import kept_corpus
 from tarazu.tasks.stages.dedupe import KeptDocuments
@@ -26,13 +26,13 @@ def index_split(stage: IndexSplit, out: Path) -> StageStats:
         placement.facts["shards"],
         out,
         stage.executor,
-        stage.settings.index.snippet,
-        _listed_terms(stage),
+        Served(stage.settings.analysis, stage.settings.index.snippet > 0, _listed_terms(stage)),
         numbers(stage.upstream(Order).table("order"), "rank")
         if stage.settings.order.enabled
         else None,
     )
     write_table(split.term_counts, out / "term_counts.parquet")
+    write_table(split.word_counts, out / "word_counts.parquet")
     return StageStats(len(corpus), len(corpus), {"digests": split.digests})
 
 
@@ -45,13 +45,14 @@ def index(stage: ShardIndex, out: Path) -> StageStats:
 def indexes(stage: Indexes, out: Path) -> StageStats:
     split = stage.upstream(IndexSplit)
     shards = [shard.result().path / "index" for shard in stage.shard_tasks()]
-    assemble(shards, split.table("term_counts"), stage.settings.analysis.language, out / INDEXES)
+    terms, words = split.table("term_counts"), split.table("word_counts")
+    assemble(shards, terms, words, stage.settings, out / INDEXES)
     return StageStats(split.rows_out, split.rows_out)
 
 
 def _listed_terms(stage: IndexSplit) -> set[str] | None:
     if not (path := stage.settings.index.word_list):
         return None
-    if terms := read_terms(path, stage.settings.analysis.language):
+    if terms := read_terms(path, stage.settings.analysis):
         return terms
     raise InputError(f"{path} has no words, so nothing could be found. Empty index.word_list.")

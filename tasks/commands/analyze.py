@@ -6,16 +6,23 @@ import sys
 
 from tarazu.pipeline.analysis.analyzer import analyzer_for
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.inputs import ENGINE
-from tarazu.tasks.options import settings_from
+from tarazu.tasks.options import build_settings, given_settings, store_of
 
 _LINES_AT_ONCE = 5000
 
 
 def execute(args: argparse.Namespace) -> None:
-    if (language := settings_from(args).analysis.language) == ENGINE:
+    given = given_settings(args) | ({"analysis.rules": args.rules} if args.rules else {})
+    if args.out:  # a build beats the config file, which may have changed since
+        build = store_of(Settings().updated(given)).require_current()
+        typed = {"analysis.language": args.language, "analysis.rules": args.rules}
+        given |= {name: value or str(build.setting(name)) for name, value in typed.items()}
+    settings = build_settings(given) if given.get("build.out") else Settings().updated(given)
+    if settings.analysis.language == ENGINE:
         raise InputError("The engine shows its own terms: ask GET /INDEX/_analyze.")
-    analyzer = analyzer_for(language)
+    analyzer = analyzer_for(settings.analysis.language, settings.analysis.rules)
     at_once = 1 if sys.stdin.isatty() else _LINES_AT_ONCE
     while lines := list(itertools.islice(sys.stdin.buffer, at_once)):
         for terms in analyzer.terms([line.decode(errors="replace") for line in lines]):

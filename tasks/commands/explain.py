@@ -84,7 +84,7 @@ def _why_absent(build: Build, doc_id: str) -> str:
 
 def _query(build: Build, text: str) -> Iterator[str]:
     if (language := build.setting("analysis.language")) != ENGINE:
-        [terms] = analyzer_for(language).terms([text])
+        [terms] = analyzer_for(language, build.setting("analysis.rules")).terms([text])
     elif logged := _row(build.table("queries"), "query", text):
         terms = logged["terms"]
     else:

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,13 @@ from tarazu.pipeline.export.targets import TARGETS
 from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted, documents_on
+from tarazu.pipeline.messages.terminal import printable
+from tarazu.pipeline.settings.inputs import ENGINE
 from tarazu.tasks.commands import export_cluster
 from tarazu.tasks.options import settings_from, store_of
 from tarazu.tasks.progress import say
 from tarazu.tasks.store.builds import INDEX_FILE, ORDER, Build
+from tarazu.tasks.store.folder import Store
 
 # Each flag, and the one without which it means nothing.
 _NEEDS = (
@@ -44,6 +48,8 @@ def execute(args: argparse.Namespace) -> None:
     plan = _plan_of(build, settings.cluster.index_file, args.reroute)
     if getattr(args, "url", None):
         export_cluster.export(args, store, build, plan, to)
+        if not args.moves:
+            _say_how_to_query(plan, store, build)
         return
     target = importlib.import_module(TARGETS[args.engine])
     for caution in target.write_files(plan, to, args.engine):
@@ -52,7 +58,18 @@ def execute(args: argparse.Namespace) -> None:
     print(f"Build {build.number}: {documents_on(len(plan.assignment), plan.shards)}.")
     if plan.order is not None:
         print(export_cluster.ABOUT_RANKS)
+    _say_how_to_query(plan, store, build)
     print(f"Output: {to}")
+
+
+def _say_how_to_query(plan: ExportPlan, store: Store, build: Build) -> None:
+    language, rules = build.setting("analysis.language"), build.setting("analysis.rules")
+    if plan.dumped or language == ENGINE:
+        return
+    commands = [f"`tarazu analyze --language {language} --rules {rules}`"]
+    if (current := store.current()) and current.number == build.number:
+        commands.insert(0, f"`tarazu analyze --out {shlex.quote(str(store.root))}`")
+    print(printable(f"To search the field `terms`, pass queries through {' or '.join(commands)}."))
 
 
 def _check_flags(args: argparse.Namespace) -> None:

@@ -15,9 +15,9 @@ def execute(args: argparse.Namespace) -> None:
     text = " ".join(args.query)
     check_request(text, args.page, args.size)  # before the seconds that hazm takes to load
     searcher = open_searcher(store_of(settings_from(args)).require_current())
-    answer = searcher.search(text, args.page, args.size)
+    answer = searcher.search(text, args.page, args.size, args.mode)
     if answer.corrected:
-        say(f"Nothing matches {text}. Corrected to: {answer.corrected}")
+        say(f"Corrected to: {answer.corrected}")
     if args.json:
         # JSON escapes only some of the codes that a terminal obeys.
         lines = json.dumps(answer.as_json(), indent=1, ensure_ascii=False).split("\n")

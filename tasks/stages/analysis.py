@@ -42,7 +42,7 @@ class Analyzer(Stage):
 
 
 class _Analyzing(Stage):
-    uses = ("analysis.language",)
+    uses = ("analysis.language", "analysis.rules")
     libraries = ("hazm",)
 
     @property

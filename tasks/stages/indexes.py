@@ -16,6 +16,7 @@ from tarazu.tasks.store.builds import INDEXES, ORDER
 
 class IndexSplit(Stage):
     name = "index-split"
+    version = 2
     passes = 2
     needs = (DocumentTerms, Dedupe, KeptDocuments, Placement)
     uses = ("index",)
@@ -37,6 +38,7 @@ class ShardIndex(Stage):
     """Depends on its own documents alone, whatever became of the others."""
 
     name = "index"
+    version = 2
     needs = (IndexSplit,)
     libraries = ("tantivy",)
 
@@ -64,7 +66,8 @@ class Indexes(Stage):
     """
 
     name = "indexes"
-    uses = ("analysis.language",)
+    version = 2
+    uses = ("analysis", "index.snippet")
     libraries = ("tantivy",)
     publishes = (INDEXES,)
 

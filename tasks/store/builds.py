@@ -15,6 +15,7 @@ from tarazu.pipeline.storage.digests import first_damaged
 from tarazu.pipeline.storage.tables import read_table
 from tarazu.tasks.store.versions import refuse_newer
 
+_BEFORE_THE_SETTING = {"analysis.rules": 1}  # what a build that does not name it was made with
 MANIFEST = "manifest.json"
 INDEXES = "indexes"
 ORDER = "order.parquet"
@@ -72,7 +73,7 @@ class Build:
         return str(self.facts("placement").get("match", "all"))
 
     def setting(self, name: str) -> Any:
-        return self.manifest["settings"][name]
+        return (_BEFORE_THE_SETTING | self.manifest["settings"])[name]
 
     def facts(self, stage: str) -> dict[str, Any]:
         return dict(self.manifest["stages"].get(stage, {}).get("facts", {}))

@@ -1,0 +1,33 @@
+"""How unlikely a typo is, as the channel model of Kernighan, Church and Gale (1990).
+
+Costs are powers of ten, set by judgement: a word that costs 1 more must be ten times as common.
+"""
+
+from tarazu.pipeline.search.keyboard import NEIGHBOURS
+
+SOUND_ALIKE = ("تط", "سصث", "زذضظ", "قغ", "هح", "اآ")
+_SOUND, _NEIGHBOUR, _SLIP, _OTHER = 1.0, 1.5, 3.5, 4.5
+NO_SPACE = 5.0
+
+_REPLACING = dict.fromkeys(NEIGHBOURS, _NEIGHBOUR)
+_REPLACING |= {a + b: _SOUND for letters in SOUND_ALIKE for a in letters for b in letters}
+
+
+def typo_cost(typed: str, meant: str) -> float:
+    """Damerau-Levenshtein distance. Adding, dropping and swapping letters are slips."""
+    # Only what lies between the letters that they share at both ends needs the table.
+    while typed and meant and typed[0] == meant[0]:
+        typed, meant = typed[1:], meant[1:]
+    while typed and meant and typed[-1] == meant[-1]:
+        typed, meant = typed[:-1], meant[:-1]
+    rows = [[_SLIP * at for at in range(len(meant) + 1)]]
+    for i, got in enumerate(typed):
+        above, row = rows[-1], [_SLIP * (i + 1)]
+        for j, wanted in enumerate(meant):
+            replacing = 0 if got == wanted else _REPLACING.get(got + wanted, _OTHER)
+            cost = min(above[j] + replacing, above[j + 1] + _SLIP, row[j] + _SLIP)
+            if i and j and got == meant[j - 1] and wanted == typed[i - 1]:
+                cost = min(cost, rows[-2][j - 1] + _SLIP)
+            row.append(cost)
+        rows.append(row)
+    return rows[-1][-1]
