@@ -55,8 +55,8 @@ def opensearch(url: str, ids: list[str], texts: list[str]) -> Engine:
     """A `match` query on one shard, with the built-in `persian` analyzer."""
     field = {"text": {"type": "text", "analyzer": "persian"}}
     ask(url, "PUT", "/pages", {"mappings": {"properties": field}})
-    for start in range(0, len(ids), 500):
-        rows = zip(ids[start : start + 500], texts[start : start + 500], strict=True)
+    for start in range(0, len(ids), 50):
+        rows = zip(ids[start : start + 50], texts[start : start + 50], strict=True)
         lines = [line for at, text in rows for line in ({"index": {"_id": at}}, {"text": text})]
         if ask(url, "POST", "/pages/_bulk?refresh", *lines)["errors"]:
             raise SystemExit("OpenSearch refused a document.")
@@ -118,7 +118,7 @@ def main() -> None:
     def row_of(name: str, engine: Engine) -> list[str]:
         return [name, *quality(engine, questions), titles_first(engine, documents)]
 
-    rows = [row_of(f"`{match}`", partial(tarazu, searcher, match)) for match in MODES[::-1]]
+    rows = [row_of(f"`{match}`", partial(tarazu, searcher, match)) for match in ("best", "all")]
     rows.append(row_of("Plain BM25 over our terms", plain_bm25(ids, texts)))
     with running() as url:
         rows.append(row_of("OpenSearch, `persian`", opensearch(url, ids, texts)))

@@ -73,6 +73,8 @@ class Analyzer:
 
     def _learn(self, tokens: pa.Array) -> pa.ListArray:
         """The words of each token, folded, and their terms."""
+        for variant, letter in self.language.common_variants.items():
+            tokens = pc.replace_substring(tokens, variant, letter)
         odd = pc.invert(pc.match_substring_regex(tokens, self.language.plain))
         if lines := tokens.filter(odd).to_pylist():
             folded = self.language.fold("\n".join(lines) + "\n.").split("\n")[:-1]
@@ -80,9 +82,10 @@ class Analyzer:
         pieces = pc.ascii_split_whitespace(tokens)
         filled = pc.not_equal(pieces.values, "")
         words = pc.utf8_slice_codeunits(pieces.values.filter(filled), 0, MAX_TERM)
-        whole = pa.array(list(map(self.language.term, words.to_pylist())), pa.string())
+        distinct = words.dictionary_encode()
+        whole = pa.array(map(self.language.term, distinct.dictionary.to_pylist()), pa.string())
         # A word that is several terms becomes as many words, each spelled as its term.
-        terms, owner = pc.split_pattern(whole, " "), pc.list_parent_indices
+        terms, owner = pc.split_pattern(whole.take(distinct.indices), " "), pc.list_parent_indices
         several = pc.greater(pc.list_value_length(terms), 1).take(owner(terms))
         words = pc.if_else(several, terms.values, words.take(owner(terms)))
         before = np.append(0, np.cumsum(filled.to_numpy(zero_copy_only=False)))

@@ -1,5 +1,6 @@
 """Neighbouring words that make one term: a compound's parts, and a word and its detached affix."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tarazu.pipeline.analysis.language import Language
-from tarazu.pipeline.analysis.scanner import SIGN, SPACE
+from tarazu.pipeline.analysis.scanner import HALF_SPACE, SIGN, SPACE
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.kernels import kernel
 
@@ -19,6 +20,7 @@ WORD = pa.struct(
     | dict.fromkeys(("prefix", "suffix"), pa.bool_())
 )
 _LINK = 1  # as an opening
+_APART, _FIRST = -1, -2  # outcomes for a pair: it stays two terms, or has its first word's
 
 
 class Joined(NamedTuple):
@@ -29,23 +31,25 @@ class Joined(NamedTuple):
 class Joiner:
     def __init__(self, language: Language) -> None:
         self._language = language
-        self._join = lru_cache(_CACHED_PAIRS)(language.join)
+        self._affixed = lru_cache(_CACHED_PAIRS)(lambda a, b, _: language.join(a, b))
         self._compound = lru_cache(_CACHED_PAIRS)(self._compound_term)
         self._prefixes = pa.array(language.prefixes, pa.string())
         self._suffixes = pa.array(language.suffixes, pa.string())
-        pairs = [(word, language.link) for word in language.before_link]
+        pairs = [(word, language.link, True) for word in language.before_link]
         pairs += language.compound_openings
-        self._firsts = _numbered(["", *(first for first, _ in pairs)])
-        self._openings = _numbered(["", language.link, *(opening for _, opening in pairs)])
-        self._may_join = np.zeros((len(self._firsts), len(self._openings)), bool)
-        for first, opening in pairs:
-            self._may_join[self._firsts[first], self._openings[opening]] = True
+        *sides, spaced = zip(("", "", False), ("", language.link, False), *pairs, strict=True)
+        firsts, openings = (pa.array(side).dictionary_encode() for side in sides)
+        self._firsts, self._openings = firsts.dictionary, openings.dictionary
+        self._widest_gap = np.zeros((len(self._firsts), len(self._openings)), np.uint8)
+        cells = firsts.indices.to_numpy()[2:], openings.indices.to_numpy()[2:]
+        np.maximum.at(
+            self._widest_gap, cells, np.where(spaced[2:], SPACE, HALF_SPACE).astype(np.uint8)
+        )
 
     def describe(self, words: pa.Array, terms: pa.Array) -> pa.StructArray:
         """Words with their terms, and with all that `join` asks of them."""
-        spellings = words.to_pylist() if len(self._firsts) > 1 else [""] * len(words)
-        firsts = pa.array([self._firsts.get(word, 0) for word in spellings], pa.int32())
-        openings = pa.array([self._openings.get(word[:2], 0) for word in spellings], pa.int32())
+        firsts = pc.index_in(words, self._firsts).fill_null(0)
+        openings = pc.index_in(pc.utf8_slice_codeunits(words, 0, 2), self._openings).fill_null(0)
         affixes = [pc.is_in(words, listed) for listed in (self._prefixes, self._suffixes)]
         return pa.StructArray.from_arrays([words, terms, firsts, openings, *affixes], type=WORD)
 
@@ -53,39 +57,34 @@ class Joiner:
         self, offsets: Array, words: Array, origins: Array, gaps: Array, known: pa.StructArray
     ) -> Joined:
         """`words` point into `known`. The first of those that join is pointed to their term."""
-        spellings, kept = known.field("word"), np.ones(len(words), bool)
         first, opening, prefix, suffix = (
             known.field(name).to_numpy(zero_copy_only=False, writable=True)
             for name in ("first", "opening", "prefix", "suffix")
         )
-        compounds = _compounds(words, origins, gaps, first, opening, self._may_join)
-        affixes = _affixes(offsets, words, prefix, suffix)
+        compounds, how = _compounds(words, origins, gaps, first, opening, self._widest_gap)
+        affixes, kept = _affixes(offsets, words, prefix, suffix), np.ones(len(words), bool)
+        if not len(compounds) and not len(affixes):
+            return Joined(known.field("term"), kept)
         new: list[str] = []
 
-        def outcomes(terms: list[str | None]) -> Array:
-            """Each term's number; -1 for none, and -2 where the first word's stands."""
-            numbers = np.full(len(terms), -1, np.int32)
-            for at, term in enumerate(terms):
-                if term is not None:
-                    numbers[at] = len(known) + len(new) if term else -2
-                    new.extend([term] if term else [])
-            return numbers
-
-        def distinct(at: Array, after: Array, how: Array) -> tuple[list[list[object]], Array]:
+        def outcomes(join: Callable[..., str | None], at: Array, after: Array, how: Array) -> Array:
+            """The number of each pair's term. Python sees each distinct pair once."""
             keys = (words[at].astype(np.int64) << 32 | words[after]) << 2 | how
             pairs, which = np.unique(keys, return_inverse=True)
-            sides = [
-                spellings.take(side).to_pylist() for side in (pairs >> 34, pairs >> 2 & 0xFFFFFFFF)
-            ]
-            return [*sides, (pairs & 3).tolist()], which
+            sides = np.append(pairs >> 34, pairs >> 2 & 0xFFFFFFFF)
+            spelled = known.field("word").take(sides).to_pylist()
+            numbers = []
+            for term in map(join, spelled, spelled[len(pairs) :], (pairs & 3).tolist()):
+                numbers.append(
+                    len(known) + len(new) if term else _APART if term is None else _FIRST
+                )
+                new.extend([term] if term else [])
+            return np.array(numbers, np.int32)[which]
 
-        at, how = compounds
         lengths = 2 + (how == SIGN)
-        sides, which = distinct(at, at + lengths - 1, how)
-        of_compounds = outcomes(list(map(self._compound, *sides)))[which]
-        sides, which = distinct(affixes, affixes + 1, np.zeros_like(affixes))
-        of_affixes = outcomes(list(map(self._join, *sides[:2])))[which]
-        _merge(words, kept, at, lengths, of_compounds, affixes, of_affixes)
+        of_compounds = outcomes(self._compound, compounds, compounds + lengths - 1, how)
+        of_affixes = outcomes(self._affixed, affixes, affixes + 1, np.zeros_like(affixes))
+        _merge(words, kept, compounds, lengths, of_compounds, affixes, of_affixes)
         return Joined(pa.concat_arrays([known.field("term"), pa.array(new, pa.string())]), kept)
 
     def _compound_term(self, first: str, second: str, gap: int) -> str | None:
@@ -93,25 +92,22 @@ class Joiner:
         return self._language.compound(first, rest, gap >= SPACE)
 
 
-def _numbered(keys: list[str]) -> dict[str, int]:
-    return {key: at for at, key in enumerate(dict.fromkeys(keys))}
-
-
 @kernel
 def _compounds(
-    words: Array, origins: Array, gaps: Array, first: Array, opening: Array, may_join: Array
+    words: Array, origins: Array, gaps: Array, first: Array, opening: Array, widest_gap: Array
 ) -> tuple[Array, Array]:
     """Where a compound may start, and the gap in it. That is SIGN where the link stands between."""
     found, how, count = np.empty(len(words), np.int64), np.empty(len(words), np.uint8), 0
     for at in range(len(words) - 1):
-        if may_join[first[words[at]], opening[words[at + 1]]]:
-            linked = opening[words[at + 1]] == _LINK
-            close = at + 1 + linked < len(words)
-            for after in range(at + 1, at + 2 + linked if close else 0):
-                close &= origins[after] > origins[after - 1] and gaps[origins[after]] < SIGN
-            if close:
-                found[count], how[count] = at, SIGN if linked else gaps[origins[at + 1]]
-                count += 1
+        widest = widest_gap[first[words[at]], opening[words[at + 1]]]
+        if not widest:
+            continue
+        last = at + (2 if opening[words[at + 1]] == _LINK else 1)
+        if last >= len(words) or origins[last] - origins[at] != last - at:  # a token each
+            continue
+        if max(gaps[origins[at + 1]], gaps[origins[last]]) <= widest:
+            found[count], how[count] = at, SIGN if last > at + 1 else gaps[origins[last]]
+            count += 1
     return found[:count], how[:count]
 
 
@@ -139,7 +135,7 @@ def _merge(
 ) -> None:
     """Affixes bind first. Of two compounds that share a word, the earlier has it."""
     for number, at in enumerate(affixes):
-        if of_affixes[number] != -1:
+        if of_affixes[number] != _APART:
             kept[at + 1] = False
             if of_affixes[number] >= 0:
                 words[at] = of_affixes[number]

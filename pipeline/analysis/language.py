@@ -1,6 +1,6 @@
 """What the analyzer asks of a language, and the answers for any script that spaces its words."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import ClassVar
 
 from tarazu.pipeline.analysis.folding import fold
@@ -11,11 +11,13 @@ class Language:
 
     # A token of text that matches this is one folded word already. Most tokens do.
     plain: ClassVar[str] = "^[a-z]+$"
+    # Letters that are replaced before that is asked, since very many tokens differ in them alone.
+    common_variants: ClassVar[Mapping[str, str]] = {}
     # Affixes that may be written as words of their own.
     prefixes: ClassVar[frozenset[str]] = frozenset()
     suffixes: ClassVar[frozenset[str]] = frozenset()
-    # Each compound's first word, and the first two letters of the rest.
-    compound_openings: Collection[tuple[str, str]] = ()
+    # Each compound's first word, the first two letters of the rest, and if a space may part them.
+    compound_openings: Collection[tuple[str, str, bool]] = ()
     # A word that stands inside some compounds, and the words that open those.
     link: ClassVar[str] = ""
     before_link: Collection[str] = ()

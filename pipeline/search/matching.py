@@ -1,11 +1,12 @@
 """What `match=any` and `match=best` make of a query."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tarazu.pipeline.search.query import (
     NOTHING,
     TITLE,
+    WHOLE_TITLE,
     AllOf,
     AnyOf,
     Maybe,
@@ -15,10 +16,14 @@ from tarazu.pipeline.search.query import (
     combine,
     wanted_terms,
 )
+from tarazu.pipeline.search.shard import whole_title
 
 # Shares of the words' own BM25. docs/performance.md says how they were chosen.
 PAIR_WEIGHT = 0.25
-TITLE_WEIGHT = 0.3
+_TITLE_WEIGHT = 0.2
+_NAMED_WEIGHT = 0.15
+_LONGEST_NAME = 4  # terms
+_ABOVE_ALL = 1000  # more than BM25 gives, yet small enough that a float still orders the ties
 
 
 def loosened(query: Query, ignored: Collection[str] = ()) -> Query:
@@ -27,13 +32,25 @@ def loosened(query: Query, ignored: Collection[str] = ()) -> Query:
     return loose if any(wanted_terms(loose)) else _loosened(query, ())
 
 
-def bonuses(typed: Sequence[str], wanted: Collection[str]) -> Iterator[Phrase]:
-    """For words that stand side by side as they were typed, and for words in the title."""
+def title_bonus(typed: Sequence[str]) -> Phrase:
+    """A page comes first if the query is its title."""
+    return Phrase((whole_title(typed),), weight=_ABOVE_ALL, field=WHOLE_TITLE)
+
+
+def bonuses(typed: Sequence[str], idfs: Mapping[str, float]) -> Iterator[Phrase]:
+    """For words side by side as they were typed, words in the title, and a title that is named.
+
+    `idfs` has the words that count. A stop word counts only in a pair with one of those.
+    """
     for pair in dict.fromkeys(itertools.pairwise(typed)):
-        if all(term in wanted for term in pair):
+        if not idfs.keys().isdisjoint(pair):
             yield Phrase(pair, weight=PAIR_WEIGHT)
-    for term in wanted:
-        yield Phrase((term,), weight=TITLE_WEIGHT, field=TITLE)
+    for term in idfs:
+        yield Phrase((term,), weight=_TITLE_WEIGHT, field=TITLE)
+    lengths = range(1, min(_LONGEST_NAME + 1, len(typed)))
+    names = (typed[at : at + n] for n in lengths for at in range(len(typed) - n + 1))
+    for title in sorted({whole_title(name) for name in names if name[-1] in idfs}):
+        yield Phrase((title,), weight=_NAMED_WEIGHT * sum(idfs.values()), field=WHOLE_TITLE)
 
 
 def _loosened(query: Query, ignored: Collection[str]) -> Query:

@@ -14,7 +14,7 @@ class Phrase:
 
     terms: Terms
     quoted: bool = False
-    weight: float = 1
+    weight: float = 1  # times its BM25; for a whole title, the score itself
     field: str = TERMS
 
 

@@ -27,8 +27,6 @@ from tarazu.pipeline.search.query import (
 from tarazu.pipeline.search.shard import Shard, phrase_query
 from tarazu.pipeline.search.stored import StoredPage
 
-_ABOVE_ALL = 1000  # more than BM25 gives, yet small enough that a float still orders the ties
-
 
 def idf(df: int, documents: int) -> float:
     """As tantivy and Lucene have it."""
@@ -105,12 +103,14 @@ def _boolean(
 
 
 def _weighted(phrase: Phrase, frequencies: Frequencies) -> list[tantivy.Query | None]:
+    if not all(any(frequencies.by_shard(term, phrase.field)) for term in phrase.terms):
+        return [None] * len(frequencies.shards)
     query = phrase_query(phrase.terms, phrase.field)
     by_shard = list(
         zip(*(frequencies.by_shard(t, phrase.field) for t in phrase.terms), strict=True)
     )
     if phrase.field == WHOLE_TITLE:
-        query = tantivy.Query.const_score_query(query, _ABOVE_ALL)
+        query = tantivy.Query.const_score_query(query, phrase.weight)
         return [query if df else None for (df,) in by_shard]
     weight = phrase.weight * sum(map(frequencies.idf, phrase.terms))
     return [

@@ -20,10 +20,10 @@ from tarazu.pipeline.analysis.word_lists import ignored_terms
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.search.lexicon import Lexicon, write_lexicon
 from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE, check_request
-from tarazu.pipeline.search.matching import bonuses, loosened
-from tarazu.pipeline.search.query import WHOLE_TITLE, AllOf, Maybe, Phrase, Query, wanted_terms
+from tarazu.pipeline.search.matching import bonuses, loosened, title_bonus
+from tarazu.pipeline.search.query import AllOf, Maybe, Query, wanted_terms
 from tarazu.pipeline.search.ranking import Frequencies, ranked
-from tarazu.pipeline.search.shard import Shard, whole_title
+from tarazu.pipeline.search.shard import Shard
 from tarazu.pipeline.search.snippets import snippets
 from tarazu.pipeline.search.spelling import Speller
 from tarazu.pipeline.search.stored import MOST_TEXT
@@ -101,12 +101,11 @@ class Searcher:
         guesses = self._speller.guesses(text, wanted)
         for tried in itertools.chain(*(([text], guesses) if match == "all" else (guesses, [text]))):
             query = asked if tried == text else self._query(tried, match)
-            terms = list(dict.fromkeys(wanted_terms(query)))
-            ranks = (page - 1) * size, page * size
-            total, pages = ranked(frequencies, self._with_bonuses(query, tried, match), *ranks)
+            idfs = {term: frequencies.idf(term) for term in wanted_terms(query)}
+            scored = self._with_bonuses(query, tried, idfs, match)
+            total, pages = ranked(frequencies, scored, (page - 1) * size, page * size)
             if total:
-                weights = {term: frequencies.idf(term) for term in terms}
-                shown = snippets([p.text for p in pages], weights, self._snippet, self._analyzer)
+                shown = snippets([p.text for p in pages], idfs, self._snippet, self._analyzer)
                 results = [
                     Result(p.title, *snippet, p.link, p.doc_id)
                     for p, snippet in zip(pages, shown, strict=True)
@@ -120,10 +119,9 @@ class Searcher:
             query if match == "all" else loosened(query, self._ignored if match == "best" else ())
         )
 
-    def _with_bonuses(self, query: Query, text: str, match: str) -> Query:
-        if not (wanted := dict.fromkeys(wanted_terms(query))):
+    def _with_bonuses(self, query: Query, text: str, idfs: dict[str, float], match: str) -> Query:
+        if not idfs:
             return query
         [typed] = self._analyzer.terms([text])
-        extra = [Phrase((whole_title(typed),), field=WHOLE_TITLE)]
-        extra += bonuses(typed, wanted) if match == "best" else ()
+        extra = [title_bonus(typed), *(bonuses(typed, idfs) if match == "best" else ())]
         return AllOf((query, *map(Maybe, extra)))

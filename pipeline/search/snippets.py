@@ -38,7 +38,7 @@ def snippets(
     reach = max(length - _MARGIN, length // 2)
     scores = _scores(spans + apart, matched, which[matched], list(weights.values()), reach)
     for text, start, stop in zip(texts, bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
-        if start == stop:
+        if start == stop or length <= 2 * len(_CUT):
             yield Snippet(opening(text, length), [])
         else:
             best = int(scores[start:stop].argmax())

@@ -10,7 +10,7 @@ import pyarrow as pa
 from tarazu.pipeline.analysis.analyzer import Analyzer
 from tarazu.pipeline.search.keyboard import KEYS, as_persian
 from tarazu.pipeline.search.lexicon import Lexicon, Word, is_word, keys_of
-from tarazu.pipeline.search.typos import NO_SPACE, typo_cost
+from tarazu.pipeline.search.typos import no_space_cost, typo_cost
 
 _LEAST_LETTERS = {1: 3, 2: 6}  # that a word needs, by the edits to be made in it
 _MOST_TYPOS = 4  # for which other corrections than the likeliest are tried
@@ -86,4 +86,7 @@ class Speller:
         for at in range(2, len(key) - 1):
             if (first := self._lexicon.word(key[:at])) and (second := self._lexicon.word(key[at:])):
                 count = min(first.uses, second.uses)
-                yield NO_SPACE - math.log10(count), f"{first.written} {second.written}"
+                yield (
+                    no_space_cost(first.key) - math.log10(count),
+                    f"{first.written} {second.written}",
+                )

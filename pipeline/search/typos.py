@@ -7,10 +7,14 @@ from tarazu.pipeline.search.keyboard import NEIGHBOURS
 
 SOUND_ALIKE = ("تط", "سصث", "زذضظ", "قغ", "هح", "اآ")
 _SOUND, _NEIGHBOUR, _SLIP, _OTHER = 1.0, 1.5, 3.5, 4.5
-NO_SPACE = 5.0
+_UNJOINED = "اآدذرزژو"  # after these, a missing space hardly shows
 
 _REPLACING = dict.fromkeys(NEIGHBOURS, _NEIGHBOUR)
 _REPLACING |= {a + b: _SOUND for letters in SOUND_ALIKE for a in letters for b in letters}
+
+
+def no_space_cost(before: str) -> float:
+    return _SLIP if before[-1] in _UNJOINED else _OTHER
 
 
 def typo_cost(typed: str, meant: str) -> float:

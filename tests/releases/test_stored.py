@@ -1,5 +1,6 @@
 """What each release stored opens whole, and the work goes on from it."""
 
+import io
 import json
 
 import pandas as pd
@@ -68,3 +69,31 @@ def test_the_crawl_resumes_and_fetches_only_what_was_waiting(released):
     after = pd.read_parquet("crawl/documents.parquet")
     assert len(after) == PAGES == len(before) + site.fetched().total()
     assert len(before.merge(after)) == len(before) == 12
+
+
+def test_a_folder_keeps_its_rules_until_they_are_set(released, monkeypatch):
+    def analyzed(*flags):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("حیوانات".encode())))
+        return released.tarazu("analyze", *flags).out.strip()
+
+    before = released.assignment()
+    assert analyzed("--out", "out") == analyzed("--rules", 1) == "حیوانات"
+    assert analyzed() == "حیوان"
+    released.tarazu(*NIGHT, "--index")
+    assert released.manifest()["settings"]["analysis.rules"] == 1
+    exported = released.tarazu("export", "opensearch", "--out", "out", "--to", "files").out
+    assert "`tarazu analyze --out " in exported
+    assert "`tarazu analyze --language fa --rules 1`" in exported
+
+    released.tarazu(*NIGHT, "--index", "--set", "analysis.rules=2")
+    released.tarazu(*NIGHT)
+    assert analyzed("--out", "out") == "حیوان"
+    assert released.assignment() == before
+
+
+def test_an_old_index_answers_questions_with_its_fixed_snippets(released):
+    query = next(iter(json.loads((released.path / "totals.json").read_text())["2"]))
+    asked = ("search", f"{query} کجاست", "--out", "out", "--json", "--match", "best")
+    [result, *_] = json.loads(released.tarazu(*asked).out)["results"]
+    texts = released.table("documents").set_index("doc_id").text
+    assert " ".join(texts[result["doc_id"]].split()).startswith(result["snippet"].rstrip("…"))

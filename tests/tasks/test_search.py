@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tarazu.pipeline.search.query import AllOf, Phrase
-from tarazu.pipeline.search.ranking import ranked
+from tarazu.pipeline.search.ranking import Frequencies, ranked
 from tarazu.tasks.store.folder import Store
 from tarazu.tasks.store.indexes import open_searcher
 from tests.workspace import WORDS, made_up_documents
@@ -37,7 +37,7 @@ def test_hits_by_shard_equal_the_evaluation(small):
     for row in log[log["held_out"]].itertuples():
         query = AllOf(tuple(Phrase((term,)) for term in row.terms))
         for at, shard in enumerate(shards):
-            hits[at] += row.count * ranked([shard], query, 0, 1)[0]
+            hits[at] += row.count * ranked(Frequencies([shard]), query, 0, 1)[0]
     load = load[load["strategy"] == "profile"]
     assert hits == load["df"].tolist()
     assert [shard.documents for shard in shards] == load["documents"].tolist()
@@ -103,7 +103,9 @@ def test_persian_from_the_documents_to_the_terminal(small):
     small.write_documents([page, {"id": "two", "url": "javascript:alert(1)", "text": "کتاب کهنه"}])
     small.run("--index", "--language", "fa", "--shards", 2)
     result = {"title": title, "snippet": "هر روز به كتابخانه می‌روم", "link": url, "doc_id": "one"}
+    result["highlights"] = [[19, 25]]
     assert search(small, "كتاب ها", "<b>می روم</b>") == {"total": 1, "results": [result]}
+    assert search(small, "کتاب کهنه کجاست؟", "--match", "best")["total"] == 2
     assert search(small, "کهنه")["results"][0]["link"] is None
 
     shown = small.tarazu("search", "کتابخاته", "--out", "out")

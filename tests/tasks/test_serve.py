@@ -13,8 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from tarazu.pipeline.search.page import render
-from tarazu.pipeline.search.searcher import Answer
-from tarazu.pipeline.search.stored import StoredPage
+from tarazu.pipeline.search.searcher import Answer, Result
 from tests.workspace import WORDS, made_up_documents
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(1)</script>"
@@ -63,6 +62,7 @@ def test_the_api(small, serve):
         "from 1 to 100": {"query": query, "size": -1},
         "`page` must be a whole number": {"query": query, "page": "two"},
         "`query` is missing": {},
+        "all, any or best": {"query": query, "match": "most"},
     }
     for reason, parameters in refused.items():
         status, body = get(address, **parameters)
@@ -137,7 +137,10 @@ def test_the_page_in_a_browser(small, serve, page):
     first = page.locator("h2").all_inner_texts()
     with page.expect_navigation():
         page.get_by_role("link", name="Next").click()
-    second = [result["title"] for result in get(address, query=WORDS[0], page=2)[1]["results"]]
+    second = [
+        result["title"]
+        for result in get(address, query=WORDS[0], page=2, match="best")[1]["results"]
+    ]
     assert first != page.locator("h2").all_inner_texts() == second
     with page.expect_navigation():
         page.get_by_role("link", name="Previous").click()
@@ -146,7 +149,8 @@ def test_the_page_in_a_browser(small, serve, page):
     typed = 'zerba "></title><img src=x>'
     submit(typed)
     assert page.get_by_role("searchbox").input_value() == typed
-    assert page.locator("#corrected strong").inner_text() == "zebra"
+    assert page.locator("#corrected strong").inner_text() == 'zebra ">'
+    assert page.locator("mark").all_inner_texts() == ["zebra", "zebra"]
     assert page.locator("h2").all_inner_texts() == ["کتاب", MARKUP]
     assert page.locator("img, script").count() == 0
     assert [a.get_attribute("href") for a in page.locator("a").all()] == [persian["url"]]
@@ -157,7 +161,7 @@ def test_the_page_in_a_browser(small, serve, page):
     assert "too deep" in page.get_by_role("alert").inner_text()
 
     # A Persian build's page, without the seconds that a server would spend loading hazm.
-    result = StoredPage("Tehran", "a city", None, "t")
+    result = Result("Tehran", "a city", [], None, "t")
     page.set_content(render("fa", "تهران", 1, Answer(1234, [result])))
     assert directions(page, "body, input, li") == ["rtl", "rtl", "ltr"]
     assert page.locator("#total").inner_text() == "۱٬۲۳۴ نتیجه"

@@ -1,6 +1,8 @@
 """Rules 2: our own, over hazm's word lists, and so the same on every Python."""
 
 import sys
+from collections.abc import Mapping
+from typing import ClassVar
 
 from tarazu.pipeline.analysis.folding import fold
 from tarazu.pipeline.analysis.persian.affixes import DEGREES, PLURALS, PersianAffixes
@@ -18,15 +20,19 @@ _PERSIAN = str.maketrans({other: own for own, others in _LOOKALIKES.items() for 
 # The indefinite, the ezafe after a vowel, and the possessives.
 _ENDINGS = ("ی", "یی", "م", "ت", "ش", "یم", "یت", "یش", "مان", "تان", "شان", "یمان", "یتان", "یشان")
 _FUNCTION_WORDS = ("این", "ان", "همان", "همین", "هم", "یک", "بی", "هیچ")
+_IS = ("است", "وست")  # as it is written after a vowel: معناست, سال‌هاست
 _DERIVING = ("ی", "یی")
 _NOUN_PLURALS = ("ان", "ات")
 _SUFFIXES = PLURALS + DEGREES
+_SUFFIX_ENDS = {suffix[-2:] for suffix in _SUFFIXES + _NOUN_PLURALS + _IS}
 _NOUN = frozenset("N")
 
 
 class Rules2(PersianAffixes):
     grouped_digits = True
+    common_variants: ClassVar[Mapping[str, str]] = {"ي": "ی", "ك": "ک"}
     link = AND
+    suffixes = PersianAffixes.suffixes | {"هاست"}
 
     def __init__(self) -> None:
         dictionary, self._verbs = Dictionary(), infinitives()
@@ -49,9 +55,12 @@ class Rules2(PersianAffixes):
         )
         self._plurals = {w for w, tags in self._tags.items() if "PL" in tags or w[-5:] == "ندگان"}
         self._plurals.update(_own("fa-2/plurals.txt"))
+        # Most words are terms as they stand, and asking this set is quicker than the rules.
+        self._own_terms: set[str] = set()
+        self._own_terms = {word for word in self._frequencies if self.term(word) == word}
         self.before_link = self._compounds.before_and
         self.compound_openings = {
-            (head, tail[:2])
+            (head, tail[:2], (first, second) in self._compounds.spaced)
             for first, second in self._compounds.joined
             for head in (first, self._madda.restored(first))
             for tail in (second, self._madda.restored(second))
@@ -62,7 +71,7 @@ class Rules2(PersianAffixes):
         return SCRIPT_CHANGE.sub(" ", respell(words.translate(_PERSIAN)))
 
     def term(self, word: str) -> str:
-        if word.isascii():
+        if word in self._own_terms or word.isascii():
             return word
         stem = self._stem(word.replace("آ", "ا"))
         if stem in self._compounds.parted:
@@ -97,12 +106,8 @@ class Rules2(PersianAffixes):
             return (word in self._plurals and self._singular(word)) or word
         if infinitive := "می" in word and self._prefixed_verb(word):
             return infinitive
-        if word.endswith(_SUFFIXES) and (
-            host := self._without_plural(word) or self._without_degree(word)
-        ):
-            return self._stem(host)
-        if word.endswith(_NOUN_PLURALS) and (host := self._singular(word)):
-            return host
+        if word[-2:] in _SUFFIX_ENDS and (stem := self._without_suffix(word)):
+            return stem
         if word in self._listed:
             return word
         if STRETCHED.search(word):
@@ -111,6 +116,18 @@ class Rules2(PersianAffixes):
             # A final ی makes nouns and adjectives far more often than it means "you".
             return word if word.endswith("ی") else self._verbs[word]
         return (word.endswith(_ENDINGS) and self._without_ending(word)) or word
+
+    def _without_suffix(self, word: str) -> str | None:
+        if word.endswith(_SUFFIXES) and (
+            host := self._without_plural(word) or self._without_degree(word)
+        ):
+            return self._stem(host)
+        if word.endswith(_IS) and word[:-2] not in self._verbs and self._is_word(word[:-2]):
+            return self._stem(word[:-2])
+        return self._singular(word)
+
+    def _is_word(self, word: str) -> bool:
+        return len(word) > 3 and (word in self._tags or word.removesuffix("ها") in self._tags)
 
     def _singular(self, word: str) -> str | None:
         """ستارگان gives ستاره, دانشجویان gives دانشجو, and مقالات gives مقاله."""

@@ -83,7 +83,7 @@ def test_an_affix_does_not_reach_into_the_next_text():
 
 @given(st.text(st.characters(codec="utf-8")) | st.text("a1۲.٫, \u200c\u200f\u064e€𝐀😀\n"))
 def test_scanning_gives_the_words_that_folding_the_whole_text_does(text):
-    assert terms(text, "en") == [word[:MAX_TERM] for word in fold(text).split()]
+    assert terms(text, "en") == [word[:MAX_TERM] for word in fold(text, True).split()]
 
 
 def test_words_are_known_again_after_the_scanner_s_table_has_grown():

@@ -1,25 +1,39 @@
+from collections import Counter
+
 import pyarrow as pa
 import pytest
 
+from tarazu.pipeline.analysis.analyzer import analyzer_for
+from tarazu.pipeline.search.lexicon import written_words
 from tarazu.pipeline.search.searcher import Searcher, assemble
 from tarazu.pipeline.search.shard import write_shard
 from tarazu.pipeline.search.stored import StoredPage
+from tarazu.pipeline.settings import Settings
 
 
 @pytest.fixture(scope="session")
 def index_of(tmp_path_factory):
-    """Makes the folder of an engine from shards, each a dict of texts that are terms already."""
+    """Makes the folder of an engine from shards, each a dict of `text` or `title|text` by id."""
 
-    def make(*shards):
-        folder = tmp_path_factory.mktemp("index")
-        for at, texts in enumerate(shards):
-            pages = [StoredPage.of(doc_id, None, "", text, 200) for doc_id, text in texts.items()]
-            rows = zip(map(StoredPage.encode, pages), map(str.encode, texts.values()), strict=True)
+    def make(*shards, language="en"):
+        folder, terms = tmp_path_factory.mktemp("index"), Counter()
+        for at, documents in enumerate(shards):
+            rows = []
+            for doc_id, content in documents.items():
+                title, _, text = content.rpartition("|")
+                of_title, of_all = analyzer_for(language).terms([title, content])
+                terms.update(of_all)
+                page = StoredPage.of(doc_id, None, title, text).encode()
+                rows.append((" ".join(of_title).encode(), page, " ".join(of_all).encode()))
             write_shard(rows, folder / str(at))
-        terms = [term for texts in shards for text in texts.values() for term in text.split()]
-        counts = pa.Table.from_struct_array(pa.array(sorted(terms)).value_counts())
-        written = [folder / str(at) for at in range(len(shards))]
-        assemble(written, counts.rename_columns(["term", "count"]), "en", folder / "indexes")
+        texts = pa.array([text for documents in shards for text in documents.values()])
+        counts = ([list(terms), list(terms.values())], list(written_words(texts)))
+        assemble(
+            [folder / str(at) for at in range(len(shards))],
+            *(pa.table(columns, names=["term", "count"]) for columns in counts),
+            Settings().updated({"analysis.language": language}),
+            folder / "indexes",
+        )
         return folder / "indexes"
 
     return make
@@ -27,4 +41,4 @@ def index_of(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def engine_of(index_of):
-    return lambda *shards: Searcher(index_of(*shards))
+    return lambda *shards, **options: Searcher(index_of(*shards, **options))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.search.limits import RequestLimitError
 from tarazu.pipeline.search.query import AllOf, AnyOf, Not, Phrase, wanted_terms
-from tarazu.pipeline.search.ranking import ranked
+from tarazu.pipeline.search.ranking import Frequencies, ranked
 from tarazu.pipeline.search.searcher import Searcher
 from tarazu.pipeline.storage.digests import folder_digests
 
@@ -60,7 +60,7 @@ def lopsided(engine_of):
 
 @given(query=QUERIES)
 def test_matches_are_those_of_a_scan(lopsided, query):
-    total, pages = ranked(lopsided.shards, query, 0, 100)
+    total, pages = ranked(Frequencies(lopsided.shards), query, 0, 100)
     expected = {doc_id for doc_id, text in TEXTS.items() if matches(query, text)}
     expected = expected if any(wanted_terms(query)) else set()
     assert ({page.doc_id for page in pages}, total) == (expected, len(expected))
@@ -113,6 +113,6 @@ def test_an_engine_leaves_its_folder_alone_and_outlives_it(index_of):
 
 def test_another_format_is_refused(index_of):
     about = index_of({"d": "a"}) / "index.json"
-    about.write_text(json.dumps(json.loads(about.read_text()) | {"format_version": 2}))
-    with pytest.raises(InputError, match="format version 2"):
+    about.write_text(json.dumps(json.loads(about.read_text()) | {"format_version": 3}))
+    with pytest.raises(InputError, match="format version 3"):
         Searcher(about.parent)

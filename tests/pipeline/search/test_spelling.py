@@ -18,7 +18,7 @@ def searcher(engine_of):
         ("کتابخاته", "کتابخانه", "d"),
         ("prixe", "price", "b"),  # the commoner
         ("poetry prixe", "poetry prize", "c"),  # the one that finds something
-        ("nationallibrary", '"national library"', "a"),
+        ("nationallibrary", "national library", "a"),
         ('"national libary" -wheet', '"national library" -wheet', "a"),
         ("libary OR zzzzzz", "library OR zzzzzz", "a"),
     ],
@@ -46,3 +46,44 @@ def test_no_wild_guess(searcher, typed):
 def test_nothing_is_corrected_while_something_matches(searcher):
     answer = searcher.search("libary OR wheat")
     assert (answer.total, answer.corrected) == (1, None)
+
+
+@pytest.fixture(scope="module")
+def persian(engine_of):
+    texts = [
+        "قیمت نفت",
+        "نفر " * 60,
+        "دانشجویان به خانه می\u200cروند",
+        "مسئله ظرفیت جنگ پول",
+        "k tv",
+    ]
+    return engine_of({str(at): text for at, text in enumerate(texts)}, language="fa")
+
+
+@pytest.mark.parametrize(
+    ("typed", "corrected"),
+    [
+        ("نفط", "نفت"),  # sounds alike, though نفر is far commoner
+        ("نفا", "نفت"),  # the next key
+        ("نفش", "نفر"),
+        ("زرفیط", "ظرفیت"),
+        ("دانشجوبان به خانه", "دانشجویان به خانه"),
+        ("میروتد", "می\u200cروند"),
+        ("مسئلح", "مسئله"),
+        ("rdlj ktj", "قیمت نفت"),
+        ("Ktj", "نفت"),
+        ("قیمت ktj", "قیمت نفت"),
+        ("[k' m,g", "جنگ پول"),
+        ("\\,g", "پول"),
+        ("tv", None),
+    ],
+)
+def test_persian_is_corrected_in_words_as_people_write_them(persian, typed, corrected):
+    assert persian.search(typed).corrected == corrected
+
+
+@pytest.mark.parametrize("match", ["any", "best"])
+def test_each_unknown_word_is_corrected_though_others_match(persian, match):
+    answer = persian.search("جنگ نفط غیمت زرفیت پوا خانح zzz -نفز", match=match)
+    assert answer.corrected == "جنگ نفت قیمت ظرفیت پول خانه zzz -نفز"
+    assert answer.total == 3

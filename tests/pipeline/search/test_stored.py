@@ -19,7 +19,7 @@ from tarazu.pipeline.search.stored import StoredPage, opening
     ],
 )
 def test_a_link_is_http_or_https_or_nothing(url, link):
-    page = StoredPage.of("id", url, "title", "text", 200)
+    page = StoredPage.of("id", url, "title", "text")
     assert StoredPage.decode(page.encode()).link == link
 
 

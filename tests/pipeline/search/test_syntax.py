@@ -4,8 +4,21 @@ from hypothesis import strategies as st
 
 from tarazu.pipeline.analysis.analyzer import analyzer_for
 from tarazu.pipeline.search.limits import NESTING, RequestLimitError
-from tarazu.pipeline.search.query import wanted_terms, written
+from tarazu.pipeline.search.query import AnyOf, Not, Phrase, wanted_terms
 from tarazu.pipeline.search.syntax import parse
+
+WORDS = ["می", "روم", "کتاب", "ها", "تر", "کم", "خانه\u200cای", "،", "۲", "گفت", "و", "گو"]
+
+
+def written(query, nested=False):
+    match query:
+        case Phrase(terms):
+            return f'"{" ".join(terms)}"' if query.quoted else terms[0]
+        case Not(part):
+            return "-" + written(part, nested=True)
+    between = " OR " if isinstance(query, AnyOf) else " "
+    text = between.join(written(part, nested=True) for part in query.parts)
+    return f"({text})" if nested else text
 
 
 def read(text, language="en"):
@@ -58,14 +71,15 @@ def test_what_a_query_means(text, meaning):
         ("کتاب ها OR می روم خانه", "(کتاب OR میروم) خانه"),
         ("شهر -کتاب ها", "شهر -کتاب"),
         ("شهر -می روم", "شهر -میروم"),
-        ("«کتاب»های خوب", "کتاب خوب"),
+        ("«کتاب»های خوب", '"کتاب" خوب'),
+        ("گفت و گو OR دانش جو شهر", "گفتگو OR دانشجو شهر"),
     ],
 )
 def test_a_detached_affix_goes_with_its_word(text, joined):
     assert read(text, "fa") == read(joined, "fa")
 
 
-@given(st.lists(st.sampled_from(["می", "روم", "کتاب", "ها", "تر", "کم", "خانه\u200cای", "،", "۲"])))
+@given(st.lists(st.sampled_from(WORDS)))
 def test_plain_words_have_the_terms_that_a_document_would(words):
     text, analyzer = " ".join(words), analyzer_for("fa")
     assert set(wanted_terms(parse(text, analyzer))) == set(analyzer.terms([text])[0])
