@@ -14,6 +14,7 @@ from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.crawl import CrawlSettings
 from tarazu.pipeline.sizing.scenario import (
     MODELS,
+    QUESTIONS,
     SERVICE_INPUTS,
     SERVICES,
     WITH_SERVICE,
@@ -43,14 +44,6 @@ _CREDENTIALS = (
     "TARAZU_ENGINE_API_KEY. TARAZU_ENGINE_CA_FILE names a certificate authority of your own."
 )
 _LIVE = ("opensearch", "elasticsearch")
-_QUESTIONS = {
-    "queue": "how idle the indexer is, and how many pages are lost, at a given arrival rate",
-    "optimum": "the best load and the best fixed number of robots",
-    "control": "when to start and stop robots, and what that gains over a fixed fleet",
-    "page": "the freshness and age of one page",
-    "revisit": "how to share a budget of fetches among pages",
-    "capacity": "storage and request rates",
-}
 CRAWL_FLAGS = {
     "scope": "SUFFIXES",
     "max_pages": "N",
@@ -273,8 +266,12 @@ def _crawl(parser: Parser) -> None:
 
 
 def _size(parser: Parser) -> None:
-    models = parser.add_subparsers(dest="model", required=True, metavar="MODEL")
-    for name, question in _QUESTIONS.items():
+    parser.add_argument("--serve", action="store_true", help="serve a form for all the models")
+    parser.add_argument(
+        "--port", type=int, metavar="N", help="its port on loopback; 0 takes any (default: 8001)"
+    )
+    models = parser.add_subparsers(dest="model", metavar="MODEL")
+    for name, question in QUESTIONS.items():
         model = models.add_parser(name, help=question, description=question, allow_abbrev=False)
         model.add_argument(
             "--scenario", type=Path, metavar="FILE", help="inputs as JSON; flags override them"

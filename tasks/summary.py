@@ -8,10 +8,11 @@ from typing import Any
 
 from tarazu.pipeline.messages.plurals import counted, documents_on
 from tarazu.pipeline.messages.terminal import printable, text_table
+from tarazu.pipeline.report.advice import Step
 from tarazu.pipeline.report.model_notes import model_notes
-from tarazu.pipeline.storage.tables import read_table
 from tarazu.tasks.context import RunContext
 from tarazu.tasks.input_notes import MANY_LEFT_OUT, input_notes
+from tarazu.tasks.next_steps import command_of
 from tarazu.tasks.stage import Stage, graph
 from tarazu.tasks.stages.analysis import NormalizeLog
 from tarazu.tasks.stages.crawl import crawl_stages
@@ -24,26 +25,49 @@ from tarazu.tasks.stages.report import Report
 
 # At night the newest whole day is yesterday. One more day allows for time zones and late files.
 _USUAL_LAG_DAYS = 2
+_WIDTH = 96
+_LEGEND = (
+    "df_cv, tf_cv: how much the shards differ in matching documents, and in uses of query terms.\n"
+    "straggler: the extra work on each query's slowest shard. floor: the least that it can be."
+)
 _DEDUPE_SETTINGS = {"url": "dedupe.urls", "exact": "dedupe.exact", "near": "dedupe.near"}
 
 
-def summary(context: RunContext, where: Path, dated: bool = True) -> str:
+def summary(context: RunContext, where: Path, dated: bool = True, published: bool = True) -> str:
     """`dated` is false for a log that is not expected to be recent."""
     placement, evaluation = Placement(context).result().facts, Evaluation(context).result()
-    rows = [["strategy", "df_cv", "tf_cv", "straggler", "floor"]]
-    for row in read_table(evaluation.path / "evaluation.parquet").to_pylist():
+    moves = ["moves"] if placement["start"] else []
+    rows = [["strategy", "df_cv", "tf_cv", "straggler", "floor", *moves]]
+    for row in evaluation.table("evaluation").to_pylist():
         figures = (row[name] for name in ("df_cv", "tf_cv", "straggler", "straggler_floor"))
         name = row["strategy"] + (" *" if row["strategy"] == placement["strategy"] else "")
-        rows.append([name, *(f"{figure:.2%}" for figure in figures)])
+        rows.append([name, *(f"{f:.2%}" for f in figures), *(f"{row[m]:,}" for m in moves)])
     blocks = [text_table(rows)]
-    if what_if := read_table(evaluation.path / "what_if.parquet").to_pylist():
+    if what_if := evaluation.table("what_if").to_pylist():
         rows = [["what if", "moves", "df_cv", "tf_cv", "straggler"]]
         for row in what_if:
             figures = (f"{row[name]:.2%}" for name in rows[0][2:])
             rows.append([row["plan"], f"{row['moves']:,}", *figures])
         blocks.append(text_table(rows))
-    blocks.append(textwrap.fill(printable(Report(context).result().facts["verdict"]), 96))
+    report = Report(context).result().facts
+    blocks += [_LEGEND, textwrap.fill(printable(report["verdict"]), _WIDTH)]
+    if report["hot_shard"] is not None:
+        rows = [[f"heaviest queries on shard {report['hot_shard']}", "asked", "of its work"]]
+        rows += [
+            [printable(row["query"][:60]), f"{row['count']:,}", f"{row['share']:.1%}"]
+            for row in evaluation.table("busiest_queries").to_pylist()
+        ]
+        blocks.append(text_table(rows))
+    blocks += [f"Next: {why}\n  {printable(run)}" for why, run in next_steps(context, published)]
     return "\n\n".join([*blocks, "\n".join([*notes(context, dated), f"Output: {where}"])])
+
+
+def next_steps(context: RunContext, published: bool) -> list[tuple[str, str]]:
+    """Each one's reason and command, less those that would read another build than this."""
+    steps = [Step(**step) for step in Report(context).result().facts["steps"]]
+    is_current = published and not context.is_backfill
+    usable = (step for step in steps if is_current or "{out}" not in step.command)
+    return [(step.why, command_of(context, step)) for step in usable]
 
 
 def notes(context: RunContext, dated: bool = True) -> list[str]:
@@ -95,12 +119,10 @@ def _cautions(context: RunContext, facts: Mapping[str, Any]) -> list[str]:
         cautions.append("This is a backfill, so `current` stays as it is.")
     if facts["start"] == "parent" and facts["start_strategy"] != facts["strategy"]:
         cautions.append(f"Planned afresh, since the last build was by {facts['start_strategy']}.")
-    if facts["strategy"] == "profile" and not facts["within_limits"]:
-        why = "too few documents may move" if facts["start"] else "documents are too large or few"
+    if facts["strategy"] == "profile" and "groups" in facts and not facts["within_limits"]:
         cautions.append(
             f"Shards are up to {facts['count_spread']:.1%} from the mean in count and "
-            f"{facts['size_spread']:.1%} in size, past the limits: "
-            f"{'groups go by their load' if 'groups' in facts else why}."
+            f"{facts['size_spread']:.1%} in size, past the limits: groups go by their load."
         )
     return cautions
 

@@ -15,6 +15,7 @@ from tarazu.pipeline.corpus.bags import document_frequencies
 from tarazu.pipeline.corpus.matching import Queries, index_queries
 from tarazu.pipeline.corpus.packs import Corpus
 from tarazu.pipeline.evaluation import measures
+from tarazu.pipeline.evaluation.noise import Traffic
 from tarazu.pipeline.evaluation.shard_loads import shard_loads
 from tarazu.pipeline.evaluation.unions import union_sizes
 from tarazu.pipeline.inputs.times import DAY, local_micros
@@ -88,8 +89,11 @@ class HeldOut:
             corpus, queries = self.groups.marked(corpus, queries)
         self.rows = queries.filter(queries["held_out"])
         self.queries = DistinctQueries.of(self.rows)
-        seen = DistinctQueries.of(training_rows(queries)).texts()
-        self.unseen = ~np.asarray(pc.is_in(self.queries.texts(), seen))
+        seen = DistinctQueries.of(training_rows(queries))
+        at = pc.index_in(self.queries.texts(), seen.texts()).fill_null(-1).to_numpy()
+        self.unseen, counts = at < 0, self.queries.counts
+        days = max(seen.counts.sum(dtype=float), 1) / counts.sum(dtype=float)
+        self.traffic = Traffic(counts, np.append(seen.counts, 0)[at], days)
         self.corpus, self._executor = corpus, executor
         # Which term a query is indexed under changes the speed alone, so a rough df will do.
         vocabulary = self.queries.vocabulary

@@ -1,19 +1,44 @@
-"""A plan's gain over the baseline, and how much of it another day's queries could take away."""
+"""A plan's gain over the baseline, and how far it may be from that over all days like this one."""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
-from tarazu.pipeline.evaluation.held_out import Load
+from tarazu.pipeline.compute.arrays import Array
+
+# With fewer distinct queries that match something, the noise itself cannot be estimated.
+FEWEST_QUERIES = 20
 
 
-def gain_over(baseline: Load, plan: Load) -> dict[str, float]:
-    """`gain` is the share of the slowest shard's work that `plan` saves, summed over queries.
+class Traffic(NamedTuple):
+    """How often each held-out query was asked: on that day, and on the training days."""
 
-    `gain_noise` is two standard errors of that ratio by the delta method, with each distinct
-    query as one draw: repeats of a query tell nothing new about a placement.
+    counts: Array
+    trained: Array
+    days: float  # the training days' requests over the held-out day's
+
+
+def gain_over(baseline: Array, plan: Array, traffic: Traffic) -> dict[str, float]:
+    """From the work of each query's slowest shard under the two plans.
+
+    `gain` is the share of that work which `plan` saves. `gain_noise` is the half-width of its 95%
+    interval by the delta method, or 1 where too few queries match to tell.
     """
-    before, after = (load.hits.max(axis=1) * load.counts.astype(float) for load in (baseline, plan))
-    if not before.sum():
-        return {"gain": 0.0, "gain_noise": 0.0}
-    ratio = after.sum() / before.sum()
-    error = np.sqrt(((after - ratio * before) ** 2).sum()) / before.sum()
-    return {"gain": float(1 - ratio), "gain_noise": float(2 * error)}
+    counts = traffic.counts.astype(float)
+    if not (total := counts @ baseline):
+        return {"gain": 0.0, "gain_noise": 1.0}
+    ratio = counts @ plan / total
+    if np.count_nonzero(baseline) < FEWEST_QUERIES:
+        return {"gain": float(1 - ratio), "gain_noise": 1.0}
+    squares = (plan - ratio * baseline) ** 2
+    # Requests that come one by one vary as Poisson counts do. News and robots come in bursts,
+    # which show as counts that are further than that from the training days'.
+    surprises = (counts - traffic.trained / traffic.days) ** 2 * traffic.days / (traffic.days + 1)
+    steady, bursty = counts @ squares, surprises @ squares
+    if not steady:
+        return {"gain": float(1 - ratio), "gain_noise": 0.0}
+    # Satterthwaite's degrees of freedom, which are few when a few requests carry the variance.
+    freedom = steady**2 / (counts @ squares**2)
+    noise = stdtrit(freedom, 0.975) * np.sqrt(max(steady, bursty)) / total
+    return {"gain": float(1 - ratio), "gain_noise": min(1.0, float(noise))}

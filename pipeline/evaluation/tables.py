@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +10,18 @@ import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.evaluation.held_out import HeldOut, Load
+from tarazu.pipeline.evaluation.measures import ratio
 from tarazu.pipeline.evaluation.noise import gain_over
 from tarazu.pipeline.logs.distinct import GROUP_MARK
-from tarazu.pipeline.placement.plan import CURRENT, WHAT_IF, changed
+from tarazu.pipeline.placement import budgets
+from tarazu.pipeline.placement.budgets import CURRENT, NO_MOVES, WHAT_IF
+from tarazu.pipeline.placement.limits import spread_over
+from tarazu.pipeline.placement.plan import changed
 from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.settings.placement import STRATEGY_NAMES
+from tarazu.pipeline.storage.tables import with_columns
 
+_HEAVIEST = 5
 _DEVIATIONS = ("df_std", "tf_std", "df_cv", "tf_cv")
 _HOURLY = pa.schema(
     {"strategy": pa.string(), "hour": pa.int64(), "queries": pa.int64()}
@@ -22,58 +30,96 @@ _HOURLY = pa.schema(
 _WHAT_IF = pa.schema(
     {"plan": pa.string(), "moves": pa.int64()}
     | dict.fromkeys(("df_cv", "tf_cv", "df_peak", "straggler", "gain", "gain_noise"), pa.float64())
+    | dict.fromkeys(("max_moves", "count_spread", "size_spread"), pa.float64())
+    | {"within_limits": pa.bool_()}
 )
 
 
 def evaluate(
-    held_out: HeldOut, plans: Mapping[str, Array], start: Array, shards: int, settings: Settings
+    held_out: HeldOut,
+    plans: Mapping[str, Array],
+    start: Array,
+    shards: int,
+    start_shards: int | None,
+    settings: Settings,
 ) -> dict[str, pa.Table]:
-    """Tables by name. `plans` holds the strategies and, by the names of `WHAT_IF`, other plans."""
-    # A cluster that is to shrink is judged on the shards that it has.
-    widths = {name: max(shards, int(plan.max()) + 1) for name, plan in plans.items()}
+    """Tables by name. `plans` holds the strategies, and the plans that budgets.py names."""
+    widths = dict.fromkeys(plans, shards)
+    if CURRENT in plans:
+        widths[CURRENT] = max(start_shards or shards, int(plans[CURRENT].max()) + 1)
     loads: dict[str, Load] = {}
     for width in set(widths.values()):
         loads |= held_out.loads({n: plans[n] for n in plans if widths[n] == width}, width)
-    strategies = [name for name in plans if name not in WHAT_IF]
-    baseline = loads[CURRENT if CURRENT in plans else "hash"]
+    strategies = [name for name in plans if name in (*STRATEGY_NAMES, CURRENT)]
+    baseline = CURRENT if CURRENT in plans else "hash"
     hits = held_out.matches(loads["hash"])
     heavy = hits > settings.evaluation.heavy_share * len(held_out.corpus)
+
+    def compared(name: str) -> dict[str, Any]:
+        before, after = (loads[each].hits.max(axis=1) for each in (baseline, name))
+        return (
+            gain_over(before, after, held_out.traffic)
+            | ({"gain_noise": 0.0} if name == baseline else {})
+            | {"moves": int(changed(start, plans[name]).sum())}
+            | spread_over(held_out.corpus, plans[name], widths[name], settings.profile)
+        )
 
     evaluation = [
         {"strategy": name}
         | loads[name].measures()
         | loads[name].stragglers(heavy, "heavy_")
         | loads[name].stragglers(held_out.unseen, "unseen_")
-        | gain_over(baseline, loads[name])
+        | compared(name)
         for name in strategies
     ]
-    what_if = [
-        {"plan": name, "moves": int(changed(start, plans[name]).sum())}
+    forced = NO_MOVES in plans and changed(start, plans[NO_MOVES]).any()
+    what_if = {
+        name: {"plan": budgets.after_forced_moves(name) if forced else name}
+        | {"max_moves": budgets.share_of(name)}
         | loads[name].measures()
-        | gain_over(baseline, loads[name])
-        for name in WHAT_IF
-        if name in plans
-    ]
-    first_asked = np.unique(held_out.queries.of_row, return_index=True)[1]
-    queries = {"query": held_out.rows["query"].take(first_asked), "terms": held_out.queries.texts()}
-    what_if_schema = _WHAT_IF
-    if held_out.groups:
-        queries["terms"] = pc.replace_substring_regex(
-            queries["terms"], f" ?{GROUP_MARK}[0-9]+ ?", ""
-        )
-        queries["group"] = held_out.rows["group"].take(first_asked)
-        what_if_schema = _WHAT_IF.append(pa.field("load_peak", pa.float64()))
-    queries |= {"count": held_out.queries.counts, "hits": hits}
+        | compared(name)
+        for name in plans
+        if name not in strategies
+    }
+    schema = _WHAT_IF.append(pa.field("load_peak", pa.float64())) if held_out.groups else _WHAT_IF
+    queries = _queries(held_out)
+    in_place = CURRENT if CURRENT in plans else settings.placement.strategy
     return {
         "evaluation": pa.Table.from_pylist(evaluation),
-        "what_if": pa.Table.from_pylist(what_if, what_if_schema),
+        "what_if": pa.Table.from_pylist([what_if[n] for n in WHAT_IF if n in plans], schema),
         "shard_load": pa.concat_tables(
             _shard_load(name, plans[name], loads[name], held_out.corpus.lengths)
             for name in strategies
         ),
         "hourly": _hourly(held_out, {n: loads[n] for n in strategies}, settings.log.timezone),
-        "query_load": pa.table(queries | {"heavy": heavy, "unseen": held_out.unseen}),
+        "query_load": with_columns(queries, hits=hits, heavy=heavy, unseen=held_out.unseen),
+        # For the report alone.
+        "larger_budget": pa.Table.from_pylist(
+            [row for name, row in what_if.items() if name not in WHAT_IF], schema
+        ),
+        "busiest_queries": _on_busiest_shard(queries, loads[in_place]),
     }
+
+
+def _queries(held_out: HeldOut) -> pa.Table:
+    first_asked = np.unique(held_out.queries.of_row, return_index=True)[1]
+    queries = {"query": held_out.rows["query"].take(first_asked), "terms": held_out.queries.texts()}
+    if held_out.groups:
+        queries["terms"] = pc.replace_substring_regex(
+            queries["terms"], f" ?{GROUP_MARK}[0-9]+ ?", ""
+        )
+        queries["group"] = held_out.rows["group"].take(first_asked)
+    return pa.table(queries | {"count": held_out.queries.counts})
+
+
+def _on_busiest_shard(queries: pa.Table, load: Load) -> pa.Table:
+    """Its heaviest queries: their `share` of its work, and the share of theirs that is `here`."""
+    hits = load.hits[:, load.load_by_shard.argmax()]
+    work = hits * load.counts.astype(float)
+    table = with_columns(
+        queries, share=work / max(work.sum(), 1), here=ratio(hits, load.hits.sum(axis=1))
+    )
+    return table.filter(work > 0).sort_by([("share", "descending")]).slice(0, _HEAVIEST)
 
 
 def _shard_load(name: str, plan: Array, load: Load, lengths: Array) -> pa.Table:

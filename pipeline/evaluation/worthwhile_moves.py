@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.evaluation.held_out import HeldOut
+from tarazu.pipeline.placement.budgets import NO_MOVES
 from tarazu.pipeline.placement.limits import breach_of
-from tarazu.pipeline.placement.plan import NO_MOVES
 from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.placement.start import Start
 from tarazu.pipeline.placement.strategies import REBALANCERS

@@ -13,10 +13,11 @@ from tarazu.pipeline.corpus.bags import document_frequencies, read_bags
 from tarazu.pipeline.corpus.matching import Queries, index_queries
 from tarazu.pipeline.corpus.packs import Block
 from tarazu.pipeline.logs.distinct import DistinctQueries
+from tarazu.pipeline.placement.budgets import BUDGETS, CURRENT, FRESH, budget_of
 from tarazu.pipeline.placement.group_balance import balance
 from tarazu.pipeline.placement.groups import REQUEST_COST, Groups, is_routed
 from tarazu.pipeline.placement.own_routing import group_routing, is_own
-from tarazu.pipeline.placement.plan import BUDGETS, CURRENT, FRESH, budget_of, changed
+from tarazu.pipeline.placement.plan import changed
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.placement.profile.costs import survey
 from tarazu.pipeline.placement.routing import route

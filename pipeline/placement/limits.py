@@ -6,7 +6,7 @@ import numpy as np
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.corpus.packs import Corpus
-from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.settings.placement import ProfileSettings
 from tarazu.pipeline.storage.tables import numbers
 
@@ -32,21 +32,36 @@ def breach(held: Array, low: Array, high: Array) -> float:
 
 
 def breach_of(problem: Problem, plan: Array) -> float:
-    held = _held(problem, plan)
+    held = _held(problem.corpus, plan, problem.shards)
     return breach(held, *limits(held.sum(axis=1), problem.shards, problem.settings.profile))
 
 
 def spread(problem: Problem, plan: Array) -> dict[str, Any]:
+    return spread_over(problem.corpus, plan, problem.shards, problem.settings.profile)
+
+
+def spread_over(
+    corpus: Corpus, plan: Array, shards: int, settings: ProfileSettings
+) -> dict[str, Any]:
     """The furthest that any shard is from the mean, and whether all are within the limits."""
-    held = _held(problem, plan)
+    held = _held(corpus, plan, shards)
     mean = held.mean(axis=1, keepdims=True)
     furthest = (np.abs(held - mean) / np.maximum(mean, 1e-9)).max(axis=1)
     return {
         "count_spread": float(furthest[0]),
         "size_spread": float(furthest[1:].max()),
-        "within_limits": breach_of(problem, plan) < 1e-9,
+        "within_limits": breach(held, *limits(held.sum(axis=1), shards, settings)) < 1e-9,
     }
 
 
-def _held(problem: Problem, plan: Array) -> Array:
-    return np.array([problem.totals(plan, amounts) for amounts in sizes_of(problem.corpus).T])
+def surplus(problem: Problem, plan: Array) -> float:
+    """The share of documents, size or load that lies above the shards' mean: the largest."""
+    load = problem.totals(plan, numbers(problem.weights, "moffat_load"))
+    held = np.vstack([_held(problem.corpus, plan, problem.shards), load])
+    above = np.maximum(held - held.mean(axis=1, keepdims=True), 0).sum(axis=1)
+    return float((above / np.maximum(held.sum(axis=1), 1e-9)).max())
+
+
+def _held(corpus: Corpus, plan: Array, shards: int) -> Array:
+    placed = plan != UNPLACED
+    return np.array([np.bincount(plan[placed], of, shards) for of in sizes_of(corpus)[placed].T])

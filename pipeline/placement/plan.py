@@ -1,19 +1,20 @@
 """A build's plans: the chosen strategy from its starting point, and the others to compare with."""
 
+import math
+
 from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.placement.budgets import BUDGETS, CURRENT, FRESH, NO_MOVES, budget_of, name_of
+from tarazu.pipeline.placement.limits import surplus
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.placement.start import Start, reshard
 from tarazu.pipeline.placement.strategies import REBALANCERS, STRATEGIES
 
-CURRENT = "current"
-FRESH = "fresh plan"
-NO_MOVES = "no moves"
-BUDGETS = {NO_MOVES: 0.0, "1% of moves": 0.01, "2% of moves": 0.02, "5% of moves": 0.05}
-WHAT_IF = (*BUDGETS, FRESH)
+# A budget is this much more than the surplus, since not every move takes a document out of it.
+_SLACK = 1.15
 
 
 def make_plans(problem: Problem, start: Start | None) -> dict[str, Array]:
-    """A plan for each strategy; and, given a start, `CURRENT` and the plans of `WHAT_IF`.
+    """A plan for each strategy; and, given a start, the plans that budgets.py names.
 
     Strategies that are not chosen start from nothing, to show what they would give.
     """
@@ -33,6 +34,11 @@ def make_plans(problem: Problem, start: Start | None) -> dict[str, Array]:
     with_moves = REBALANCERS[mover](problem, staying, before, most)
     for name, share in BUDGETS.items():
         plans[name] = with_moves(budget_of(share, placed))
+    needed = _SLACK * surplus(problem, plans[NO_MOVES])
+    if needed > max(settings.max_moves, *BUDGETS.values()):
+        percent = min(100, 5 * math.ceil(20 * needed))
+        budget = budget_of(percent / 100, placed)
+        plans[name_of(percent)] = REBALANCERS[mover](problem, staying, before, budget)(budget)
 
     if not start.is_kept_under(settings):
         return plans
@@ -48,7 +54,3 @@ def changed(start: Array, plan: Array) -> Array:
     """The documents that `plan` moves. New ones do not count."""
     moved: Array = (start != UNPLACED) & (start != plan)
     return moved
-
-
-def budget_of(share: float, documents: int) -> int:
-    return int(share * documents + 1e-9)

@@ -1,83 +1,149 @@
-"""Charts as inline SVG. The browser sets their text, and so joins and orders Persian rightly."""
+"""Charts as inline SVG, with no script.
+
+Places are percentages, so a chart fits any width while its text keeps its size.
+"""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from markupsafe import Markup
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#767676", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
-
-_WIDTH, _HEIGHT = 520, 280
-_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 16, 12, 44
+_FAINT = "#8884"
+_MOST_TICKS = 8  # whose labels fit side by side on a phone
+_CHOICES = {"1": ("yes", COLOURS[0]), "0": ("no", COLOURS[1]), "*": ("no difference", _FAINT)}
 
 Points = Sequence[tuple[float, float]]
-
-
-@dataclass(frozen=True)
-class Axis:
-    label: str
-    spell: Callable[[float], str] = "{:g}".format
-    log: bool = False
-    ticks: Sequence[float] = ()  # empty: round numbers that cover the values
 
 
 def percent(share: float) -> str:
     return f"{share * 100:.4g}%"
 
 
-def lines(series: Mapping[str, Points], x: Axis, y: Axis, *, dots: bool = False) -> Markup:
-    """A line for each series, with a legend if there are several."""
-    shown = {
-        name: [point for point in points if _fits(point[0], x) and _fits(point[1], y)]
-        for name, points in series.items()
-    }
-    everything = [point for points in shown.values() for point in points]
+def brief(value: float) -> str:
+    """`1.5M` for 1,500,000."""
+    for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if size <= abs(value) < 1000 * size:
+            return f"{value / size:.4g}{letter}"
+    return f"{value:.4g}"
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    spell: Callable[[float], str] = brief
+    log: bool = False
+    ticks: Sequence[float] = ()  # empty: round numbers that cover the values
+
+
+class _Scale:
+    """From values to percentages of the plot, from its left or its top."""
+
+    def __init__(self, axis: Axis, values: Sequence[float], upward: bool = False) -> None:
+        self.axis, self._upward = axis, upward
+        self._warp: Callable[[float], float] = math.log10 if axis.log else float
+        low, high = self._warp(min(values)), self._warp(max(values))
+        ticks = axis.ticks
+        if not ticks:
+            step = _round_step((high - low) / 5 or abs(high) or 1)
+            step = math.ceil(step) if axis.log else step
+            steps = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
+            ticks = [
+                10.0 ** (at * step) if axis.log else float(f"{at * step:.12g}") for at in steps
+            ]
+        self._low, self._high = min(low, self._warp(ticks[0])), max(high, self._warp(ticks[-1]))
+        self.ticks = ticks[:: math.ceil(len(ticks) / _MOST_TICKS)]
+
+    def __call__(self, value: float) -> float:
+        share = (self._warp(value) - self._low) / (self._high - self._low or 1)
+        return round(100 * (1 - share if self._upward else share), 2)
+
+
+def counting(label: str, first: int, last: int) -> Axis:
+    """An axis whose ticks are whole numbers."""
+    step = math.ceil(_round_step((last - first + 1) / _MOST_TICKS))
+    return Axis(label, ticks=range(first, last + 1, step))
+
+
+def lines(
+    series: Mapping[str, Points],
+    x: Axis,
+    y: Axis,
+    *,
+    dots: bool = False,
+    scatter: Mapping[str, Points] | None = None,
+) -> Markup:
+    """A line for each series, with a legend if there are several, and its `scatter` around it."""
+
+    def fitting(points: Points) -> Points:
+        return [point for point in points if _fits(point[0], x) and _fits(point[1], y)]
+
+    shown = {name: fitting(points) for name, points in series.items()}
+    around = {name: fitting((scatter or {}).get(name, ())) for name in shown}
+    everything = [point for points in (*shown.values(), *around.values()) for point in points]
     if not everything:
         return Markup("<p>There is nothing to plot.</p>")
     xs, ys = zip(*everything, strict=True)
-    to_x, x_ticks = _scale(x, xs, _LEFT, _WIDTH - _RIGHT)
-    to_y, y_ticks = _scale(y, ys if y.log else (0, *ys), _HEIGHT - _BOTTOM, _TOP)
-    parts = []
-    for tick in y_ticks:
-        at = to_y(tick)
-        parts.append(_tag("path", d=f"M{_LEFT} {at:.1f}H{_WIDTH - _RIGHT}", stroke="#8884"))
-        parts.append(_text(y.spell(tick), _LEFT - 6, at + 4, "end"))
-    parts += [_text(x.spell(tick), to_x(tick), _HEIGHT - _BOTTOM + 16) for tick in x_ticks]
-    parts.append(_text(x.label, (_LEFT + _WIDTH - _RIGHT) / 2, _HEIGHT - 6))
-    middle = (_TOP + _HEIGHT - _BOTTOM) / 2
-    parts.append(Markup('<g transform="rotate(-90)">{}</g>').format(_text(y.label, -middle, 12)))
+    to_x, to_y = _Scale(x, xs), _Scale(y, ys if y.log else (0, *ys), upward=True)
     colours = {name: COLOURS[at % len(COLOURS)] for at, name in enumerate(shown)}
+    parts = []
     for name, points in reversed(shown.items()):  # the first series is drawn on top
-        spots = [(f"{to_x(a):.1f}", f"{to_y(b):.1f}") for a, b in points]
-        path, colour = " ".join(map(",".join, spots)), colours[name]
-        parts.append(_tag("polyline", points=path, fill="none", stroke=colour, stroke_width=2))
-        if dots or len(spots) == 1:
-            parts += [_tag("circle", cx=a, cy=b, r=3, fill=colour) for a, b in spots]
-    chart = Markup('<svg viewBox="0 0 {} {}" role="img" aria-label="{} by {}">{}</svg>').format(
-        _WIDTH, _HEIGHT, y.label, x.label, Markup().join(parts)
-    )
-    return chart + legend(colours) if len(shown) > 1 else chart
+        path, colour = " ".join(f"{to_x(a)},{to_y(b)}" for a, b in points), colours[name]
+        parts.append(_stretched([_tag("polyline", points=path, fill="none", stroke=colour)]))
+        marked = points if dots or len(points) == 1 else ()
+        for spots, style in ((around[name], {"r": 2, "opacity": 0.5}), (marked, {"r": 3.5})):
+            parts += [
+                _tag("circle", cx=f"{to_x(a)}%", cy=f"{to_y(b)}%", fill=colour, **style)
+                for a, b in spots
+            ]
+    return _chart(parts, to_x, to_y) + (legend(colours) if len(shown) > 1 else "")
 
 
-def columns(values: Sequence[float], limit: float, colour: str) -> Markup:
-    """A small chart of signed values, one column each, on a scale of ±`limit`."""
-    step, limit = 200 / len(values), limit or 1
+def columns(
+    values: Sequence[float],
+    x: str,
+    y: Axis,
+    *,
+    span: Sequence[float] = (),
+    marked: int | None = None,
+) -> Markup:
+    """A column for each value, numbered from 0, on a scale that also covers `span`."""
+    to_x = _Scale(counting(x, 0, len(values) - 1), (-0.5, len(values) - 0.5))
+    to_y = _Scale(y, (0, *values, *span), upward=True)
     parts = [
         _tag(
             "rect",
-            x=f"{step * (at + 0.1):.2f}",
-            y=f"{40 - 38 * max(value, 0) / limit:.2f}",
-            width=f"{step * 0.8:.2f}",
-            height=f"{38 * abs(value) / limit:.2f}",
-            fill=colour,
+            x=to_x(at - 0.4),
+            y=to_y(max(value, 0)),
+            width=round(80 / len(values), 3),
+            height=round(abs(to_y(value) - to_y(0)), 2),
+            fill=COLOURS[-1 if at == marked else 0],
         )
         for at, value in enumerate(values)
     ]
-    parts.append(_tag("path", d="M0 40H200", stroke="currentColor", stroke_width=0.4))
-    svg = Markup('<svg viewBox="0 0 200 80" role="img" aria-label="Load by shard">{}</svg>')
-    return svg.format(Markup().join(parts))
+    return _chart([_stretched(parts)], to_x, to_y)
+
+
+def policy_map(rows: Sequence[str]) -> Markup:
+    """From a row of marks for each number of pages, as `sizing.control.Rule.rows` gives them."""
+    width, height = len(rows[0]), len(rows)
+    to_x = _Scale(counting("active robots", 0, width - 1), (-0.5, width - 0.5))
+    to_y = _Scale(counting("pages in the queue", 0, height - 1), (-0.5, height - 0.5), upward=True)
+    parts = []
+    for pages, row in enumerate(rows):
+        robots = 0
+        for mark, run in groupby(row):
+            length = len(list(run))
+            if mark in _CHOICES:
+                size = {"width": f"{100 * length / width:.3f}", "height": f"{100 / height:.3f}"}
+                corner = {"x": to_x(robots - 0.5), "y": to_y(pages + 0.5)}
+                fill = {"fill": _CHOICES[mark][1], "shape_rendering": "crispEdges"}
+                parts.append(_tag("rect", **corner, **size, **fill))
+            robots += length
+    return _chart([_stretched(parts)], to_x, to_y) + legend(dict(_CHOICES.values()))
 
 
 def legend(colours: Mapping[str, str]) -> Markup:
@@ -86,33 +152,34 @@ def legend(colours: Mapping[str, str]) -> Markup:
     return Markup('<p class="legend">{}</p>').format(keys)
 
 
+def _chart(marks: Iterable[Markup], to_x: _Scale, to_y: _Scale) -> Markup:
+    left = Markup('<text x="-6" y="{}%" dy="4" text-anchor="end">{}</text>')
+    below = Markup('<text x="{}%" y="100%" dy="17" text-anchor="middle">{}</text>')
+    x, y, parts = to_x.axis, to_y.axis, []
+    for tick in to_y.ticks:
+        at = f"{to_y(tick)}%"
+        parts.append(_tag("line", x2="100%", y1=at, y2=at, stroke=_FAINT))
+        parts.append(left.format(to_y(tick), y.spell(tick)))
+    parts += [below.format(to_x(tick), x.spell(tick)) for tick in to_x.ticks]
+    return Markup(
+        '<div class="chart" role="img" aria-label="{y}, by {x}">'
+        "<p>{y}</p><svg>{}</svg><p>{x}</p></div>"
+    ).format(Markup().join([*parts, *marks]), x=x.label, y=y.label)
+
+
+def _stretched(shapes: Iterable[Markup]) -> Markup:
+    """Shapes whose coordinates run from 0 to 100 over the plot."""
+    box = Markup('<svg viewBox="0 0 100 100" preserveAspectRatio="none">{}</svg>')
+    return box.format(Markup().join(shapes))
+
+
 def _fits(value: float, axis: Axis) -> bool:
     return math.isfinite(value) and (value > 0 or not axis.log)
-
-
-def _scale(
-    axis: Axis, values: Sequence[float], start: float, end: float
-) -> tuple[Callable[[float], float], Sequence[float]]:
-    warp: Callable[[float], float] = math.log10 if axis.log else float
-    low, high = warp(min(values)), warp(max(values))
-    ticks = axis.ticks
-    if not ticks:
-        step = _round_step((high - low) / 5 or 1)
-        step = math.ceil(step) if axis.log else step
-        steps = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
-        ticks = [10.0 ** (at * step) if axis.log else round(at * step, 12) for at in steps]
-    low, high = min(low, warp(ticks[0])), max(high, warp(ticks[-1]))
-    return lambda value: start + (end - start) * (warp(value) - low) / (high - low or 1), ticks
 
 
 def _round_step(rough: float) -> float:
     power = 10.0 ** math.floor(math.log10(rough))
     return next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= rough)
-
-
-def _text(text: str, x: float, y: float, anchor: str = "middle") -> Markup:
-    tag = Markup('<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>')
-    return tag.format(x, y, anchor, text)
 
 
 def _tag(name: str, **attributes: object) -> Markup:

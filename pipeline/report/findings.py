@@ -1,14 +1,17 @@
 """What the report is written from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from tarazu.pipeline.placement.budgets import CURRENT
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.storage.tables import read_table
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,9 @@ class StageResult:
 class Findings:
     settings: Settings
     stages: Mapping[str, StageResult]  # in the order in which they run
-    files: Mapping[str, Path]  # what the build is to hold, by file name
+    files: Mapping[str, Path]  # the build's tables and the evaluation's own, by file name
+    history: Sequence[Row]  # of the folder's earlier builds
+    replays: Sequence[Row]  # the newest of each comparison
 
     def has(self, table: str) -> bool:
         return f"{table}.parquet" in self.files
@@ -32,14 +37,56 @@ class Findings:
     def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         return read_table(self.files[f"{name}.parquet"], columns)
 
-    def rows(self, name: str) -> list[dict[str, Any]]:
+    def rows(self, name: str) -> list[Row]:
         return list(self.table(name).to_pylist())
+
+    @property
+    def placement(self) -> Row:
+        return self.stages["placement"].facts
 
     @property
     def strategy(self) -> str:
         return self.settings.placement.strategy
 
     @property
-    def baseline(self) -> str:
-        """The strategy to compare with."""
-        return "current" if self.stages["placement"].facts["start"] == "cluster" else "hash"
+    def from_cluster(self) -> bool:
+        return bool(self.placement["start"] == "cluster")
+
+    @property
+    def in_place(self) -> str:
+        """What is asked about first: the user's cluster if it is known, and else this plan."""
+        return CURRENT if self.from_cluster else self.strategy
+
+    @property
+    def plans_afresh(self) -> bool:
+        """Whether this plan was made from nothing, as the strategies beside it were."""
+        facts = self.placement
+        is_kept = self.from_cluster or facts["start_strategy"] == self.strategy
+        return not is_kept or self.settings.placement.fresh or self.strategy == "hash"
+
+    def evaluation(self, strategy: str) -> Row:
+        return next(row for row in self.rows("evaluation") if row["strategy"] == strategy)
+
+    def what_if(self) -> list[Row]:
+        """The plans from the starting point, by their budget. The fresh plan is the last."""
+        rows = self.rows("what_if") + self.rows("larger_budget")
+        return sorted(rows, key=lambda row: (row["max_moves"] is None, row["max_moves"]))
+
+    def excess(self, strategy: str) -> list[float]:
+        """Each shard's load above the mean, as a share of the mean."""
+        rows = (row for row in self.rows("shard_load") if row["strategy"] == strategy)
+        loads = [row["load" if "load" in row else "df"] for row in rows]
+        return [load * len(loads) / sum(loads) - 1 if any(loads) else 0 for load in loads]
+
+    def busiest(self, strategy: str) -> int:
+        excess = self.excess(strategy)
+        return excess.index(max(excess))
+
+
+def is_routed(plan: Row) -> bool:
+    return "load_peak" in plan
+
+
+def peak(plan: Row) -> float:
+    """How far the plan's busiest shard is above the mean."""
+    return float(plan["load_peak" if is_routed(plan) else "df_peak"])

@@ -1,40 +1,60 @@
 """Putting sections together. Jinja escapes every value that is not marked as ours."""
 
 import importlib
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import jinja2
 
+from tarazu.pipeline.messages.plurals import counted
 from tarazu.pipeline.messages.terminal import printable
+from tarazu.pipeline.report import charts
+from tarazu.pipeline.report.advice import Step, small_shards
 from tarazu.pipeline.report.findings import Findings
+from tarazu.pipeline.report.glossary import GLOSSARY
 from tarazu.pipeline.report.model_notes import model_notes
-from tarazu.pipeline.report.verdict import judge, small_shards
+from tarazu.pipeline.report.sections.balance import ABOVE_MEAN
+from tarazu.pipeline.report.verdict import Verdict
 
-SECTIONS = ("balance", "demand", "dropped", "crawl", "sizing", "stages")
+SECTIONS = (
+    "plans",
+    "replays",
+    "order",
+    "tenants",
+    "trend",
+    "balance",
+    "demand",
+    "dropped",
+    "crawl",
+    "sizing",
+    "stages",
+)
 
 
-def render(findings: Findings) -> tuple[str, str]:
-    """The page, and its verdict as plain text."""
-    verdict = judge(findings)
-    modules = {
-        name: importlib.import_module(f"tarazu.pipeline.report.sections.{name}")
-        for name in SECTIONS
-    }
-    contexts = {name: module.context(findings) for name, module in modules.items()}
-    sections = [fill(name, **context) for name, context in contexts.items() if context is not None]
+def render(findings: Findings, verdict: Verdict, command_of: Callable[[Step], str]) -> str:
+    sections = []
+    for name in SECTIONS:
+        module = importlib.import_module(f"tarazu.pipeline.report.sections.{name}")
+        if (context := module.context(findings)) is not None:
+            sections.append(fill(name, command_of=command_of, **context))
     facts = {name: stage.facts for name, stage in findings.stages.items()}
-    page = fill(
+    excess, hot = findings.excess(findings.in_place), findings.settings.report.hot_excess
+    return fill(
         "report",
         verdict=verdict,
+        command_of=command_of,
+        from_cluster=findings.from_cluster,
+        loads=charts.columns(
+            excess, "shard", ABOVE_MEAN, span=(-hot, hot), marked=verdict.hot_shard
+        ),
+        busiest_queries=findings.rows("busiest_queries"),
         notes=[*model_notes(facts), *filter(None, [small_shards(findings)])],
-        what_if=findings.rows("what_if"),
         placement=findings.stages["placement"],
-        days=findings.stages["clean-log"].facts,
+        days=facts["clean-log"],
         queries=findings.stages["evaluation"].rows_out,
         sections=sections,
     )
-    return page, " ".join([verdict.headline, *verdict.details])
 
 
 def fill(template: str, **values: Any) -> str:
@@ -53,4 +73,6 @@ def _environment() -> jinja2.Environment:
     environment.filters["percent"] = lambda share, digits=1: f"{share:.{digits}%}"
     environment.filters["number"] = lambda value, digits=0: f"{value:,.{digits}f}"
     environment.filters["printable"] = printable
+    environment.filters["counted"] = counted
+    environment.globals["glossary"] = GLOSSARY
     return environment

@@ -1,64 +1,168 @@
-"""The answer in plain words: is this plan worth using?"""
+"""The answer in plain words: is anything wrong, where, and what to run next."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal
 
+import numpy as np
+
+from tarazu.pipeline.evaluation.noise import FEWEST_QUERIES
 from tarazu.pipeline.messages.plurals import counted
-from tarazu.pipeline.placement.plan import BUDGETS
-from tarazu.pipeline.report.findings import Findings
-from tarazu.pipeline.settings.build import ReportSettings
+from tarazu.pipeline.report import advice
+from tarazu.pipeline.report.advice import Step
+from tarazu.pipeline.report.findings import Findings, Row, is_routed, peak
+from tarazu.pipeline.storage.tables import numbers
 
 _NOT_MODELLED = (
-    "`tarazu diagnose` looks at what a plan does not model: replicas, and how shards lie on nodes. "
-    "Check too that the model has your OR matching (--match), your analyzer (--language engine) "
-    "and your routed queries (log.group_field)."
+    "Replicas and nodes are not modelled. Check too that the model has your OR matching (--match), "
+    "your analyzer (--language engine) and your routed queries (log.group_field)."
 )
-
-_SMALL_SHARD = 250_000  # documents
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Verdict:
+    level: Literal["problem", "unknown", "no gain", "fine"]
     headline: str
-    details: list[str]
-    worthwhile: bool = False
+    details: Sequence[str] = ()
+    steps: Sequence[Step] = ()
+    hot_shard: int | None = None  # of `Findings.in_place`
+
+    @property
+    def text(self) -> str:
+        return " ".join([self.headline, *self.details])
 
 
 def judge(findings: Findings) -> Verdict:
-    verdict = _of_plan(findings)
-    return replace(verdict, details=[*verdict.details, *_too_hot_groups(findings)])
+    verdict = _with_limits(findings, _too_little_traffic(findings) or _of_load(findings))
+    if groups := _too_hot_groups(findings):
+        return replace(verdict, level="problem", details=[*verdict.details, *groups])
+    return verdict
 
 
-def _of_plan(findings: Findings) -> Verdict:
-    rows = {row["strategy"]: row for row in findings.rows("evaluation")}
-    facts, settings = findings.stages["placement"].facts, findings.settings.report
-    if not any(findings.table("query_load", ["hits"])["hits"].to_pylist()):
-        return Verdict(
-            "No held-out query matches any document, so there is nothing to compare.",
-            ["Check that the log belongs to these documents, and that --language is right."],
-        )
-    if facts["shards"] == 1 and findings.baseline == "hash":
-        return Verdict("With one shard there is nothing to balance.", [])
-    plan = rows[findings.strategy]
-    if findings.baseline == "current":
-        shards = [row for row in findings.rows("shard_load") if row["strategy"] == "current"]
-        busiest = max(shards, key=lambda row: row.get("load", row["df"]))["shard"]
-        cluster = rows["current"] | {"busiest": busiest}
-        return against_cluster(cluster, plan, findings.rows("what_if"), facts, settings)
-    if findings.strategy == "hash":
-        best = against_hash(rows["hash"], rows["profile"], settings)
+def _too_little_traffic(findings: Findings) -> Verdict | None:
+    queries = findings.table("query_load")
+    matching, asked = np.count_nonzero(numbers(queries, "hits")), numbers(queries, "count").sum()
+    if matching >= FEWEST_QUERIES:
+        return None
+    check = "Check that the log belongs to these documents, and that --language is right."
+    if not matching:
+        headline = "No held-out query matches any document, so there is nothing to compare."
+        return Verdict("unknown", headline, [check], [advice.INSPECT])
+    details = [
+        f"Distinct held-out queries that match a document: {matching} of {len(queries):,}. "
+        f"At least {FEWEST_QUERIES} are needed, which at this rate takes a day of "
+        f"{math.ceil(asked * FEWEST_QUERIES / matching):,} searches or more, not {asked:,}.",
+        *([check] if 2 * matching < len(queries) else []),
+    ]
+    return Verdict("unknown", "There is too little traffic to judge.", details, [advice.INSPECT])
+
+
+def _of_load(findings: Findings) -> Verdict:
+    if findings.placement["shards"] == 1 and not findings.from_cluster:
+        headline = "With one shard there is nothing to balance."
+        return Verdict("fine", headline, steps=advice.speed(findings))
+    if peak(findings.evaluation(findings.in_place)) >= findings.settings.report.hot_excess:
+        return _hot(findings)
+    return _even_cluster(findings) if findings.from_cluster else _against_hash(findings)
+
+
+def _hot(findings: Findings) -> Verdict:
+    shard, plan = findings.busiest(findings.in_place), findings.evaluation(findings.strategy)
+    excess = peak(findings.evaluation(findings.in_place))
+    headline = f"Shard {shard} does {excess:.0%} more work than the mean."
+    if findings.from_cluster:
+        details = ["The current cluster has a hot shard.", *_effect(findings)]
+    else:
+        details = ["That is under this plan.", _against_hash(findings).headline]
+    if peak(plan) < findings.settings.report.hot_excess:
+        details.insert(1, f"Move these {plan['moves']:,} documents and it is gone.")
+        return Verdict("problem", headline, details, [advice.export(findings)], shard)
+    grouped = "groups" in findings.placement
+    step = advice.cure(findings, cool=True, within_limits=not grouped)
+    if step := step or advice.cure(findings, cool=True, within_limits=False):
+        return Verdict("problem", headline, details, [step], shard)
+    cause = "whole groups are too large for that" if grouped else "a few documents carry the load"
+    details.append(f"No plan removes it: {cause}.")
+    return Verdict("problem", headline, details, _fewer_shards(findings), shard)
+
+
+def _even_cluster(findings: Findings) -> Verdict:
+    facts, plan = findings.placement, findings.evaluation(findings.strategy)
+    now = f"Its busiest shard is {peak(findings.evaluation(findings.in_place)):.1%} above the mean."
+    if facts["start_shards"] != facts["shards"]:
+        headline = "The current cluster has no hot shard."
+        return Verdict("fine", headline, [now, *_effect(findings)], [advice.export(findings)])
+    details = [now, _NOT_MODELLED, *_effect(findings)]
+    if not is_routed(plan):
+        fresh = findings.what_if()[-1]
+        details += _doubt(findings, plan if facts["moved"] else fresh, "the current placement") or [
+            f"A fresh plan would still cut the slowest shard's work by {fresh['gain']:.1%}."
+        ]
+    headline = "The current cluster is already even, so placement is not the cause of a hot shard."
+    return Verdict("fine", headline, details, [advice.DIAGNOSE, *advice.speed(findings)])
+
+
+def _against_hash(findings: Findings) -> Verdict:
+    by_hash = findings.strategy == "hash"
+    plan = findings.evaluation("profile" if by_hash else findings.strategy)
+    hashed, least = findings.evaluation("hash"), findings.settings.report.worthwhile_gain
+    peaks = (
+        f"Over the held-out period the busiest shard is {peak(plan):.1%} above the mean, "
+        f"against {peak(hashed):.1%} with hashing."
+    )
+    if is_routed(plan):
+        said, gains = [peaks], peak(hashed) - peak(plan) > least
+    elif doubt := _doubt(findings, plan, "hashing"):
+        said, gains = [*doubt, peaks], False
+    else:
+        gain = f"Each query's slowest shard does {plan['gain']:.1%} less work than with hashing."
+        said, gains = [gain, peaks, "Work is the documents that queries visit, not time."], True
+    if by_hash:
         headline = "This build places by hash, as the engine does by itself."
-        return Verdict(headline, [f"With the profile strategy: {best.headline}", *best.details])
-    return against_hash(rows["hash"], plan, settings)
+        details = [f"With the profile strategy: {said[0]}", *said[1:]]
+        return Verdict("fine", headline, details, advice.speed(findings))
+    if gains:
+        steps = [*advice.replay(findings), advice.export(findings)]
+        return Verdict("fine", said[0], said[1:], steps)
+    return Verdict("no gain", said[0], said[1:], advice.speed(findings))
+
+
+def _with_limits(findings: Findings, verdict: Verdict) -> Verdict:
+    """Limits that a plan was to hold, and does not, come before all else."""
+    facts, limits = findings.placement, findings.settings.profile
+    is_bound = findings.strategy == "profile" or (findings.from_cluster and not facts["moved"])
+    if facts["within_limits"] or "groups" in facts or not is_bound:
+        return verdict
+    spreads = (
+        f"Shards are up to {facts['count_spread']:.1%} from the mean in count and "
+        f"{facts['size_spread']:.1%} in size, where {limits.count_tolerance * 100:g}% and "
+        f"{limits.size_tolerance * 100:g}% are allowed."
+    )
+    if findings.from_cluster and not facts["moved"]:
+        broken = f"The size limits are broken. {spreads}"
+        return replace(verdict, details=[*verdict.details, broken])
+    step = advice.cure(findings, cool=True, within_limits=True)
+    step = step or advice.cure(findings, cool=False, within_limits=True)
+    why = "Too few documents may move." if step else "The documents are too large or too few."
+    return replace(
+        verdict,
+        level="problem",
+        headline="This plan breaks the size limits.",
+        details=[spreads, why, verdict.headline, *verdict.details],
+        steps=[step] if step else _fewer_shards(findings) or verdict.steps,
+    )
+
+
+def _fewer_shards(findings: Findings) -> list[Step]:
+    if (shards := findings.placement["shards"] // 2) < 1 or "groups" in findings.placement:
+        return []
+    why = "On fewer shards, each document is a smaller part of its shard."
+    return [Step(why, {"placement.shards": str(shards)})]
 
 
 def _too_hot_groups(findings: Findings) -> list[str]:
-    shards, excess = (
-        findings.stages["placement"].facts["shards"],
-        findings.settings.report.hot_excess,
-    )
+    shards, excess = findings.placement["shards"], findings.settings.report.hot_excess
     groups = findings.table("groups").slice(0, shards).to_pylist() if findings.has("groups") else []
     return [
         f"The group {group['group']!r} is too hot for any shard: it has {group['load']:.0%} of the "
@@ -68,102 +172,36 @@ def _too_hot_groups(findings: Findings) -> list[str]:
     ]
 
 
-def small_shards(findings: Findings) -> str | None:
-    """Advice for shards so small that their number matters more than any placement."""
-    placed = findings.stages["placement"]
-    shards = placed.facts["shards"]
-    if shards == 1 or placed.rows_out >= shards * _SMALL_SHARD:
-        return None
-    counts = sorted({shards, *(max(1, shards >> halvings) for halvings in (1, 2)), 1})
-    return (
-        f"These shards are small, at {counted(placed.rows_out // shards, 'document')} each. Every "
-        "query pays for every shard, so fewer may save more time than any placement. To measure "
-        f"that: tarazu replay --shards {','.join(map(str, counts))}"
-    )
-
-
-def against_hash(hashed: Row, plan: Row, settings: ReportSettings) -> Verdict:
-    peaks = (
-        f"Over the held-out period the busiest shard is {_peak(plan):.1%} above the mean, "
-        f"against {_peak(hashed):.1%} with hashing."
-    )
-    if _is_routed(plan):
-        return Verdict(peaks, [], _peak(hashed) - _peak(plan) > settings.worthwhile_gain)
-    if doubt := _doubt(plan, "hashing", settings):
-        return Verdict(doubt, [peaks])
-    headline = f"Each query's slowest shard does {plan['gain']:.1%} less work than with hashing."
-    return Verdict(
-        headline,
-        [peaks, "This counts the documents that queries visit, and is not measured time."],
-        True,
-    )
-
-
-def against_cluster(
-    cluster: Row, plan: Row, what_if: list[Row], facts: Row, settings: ReportSettings
-) -> Verdict:
-    now, effect = f"{_peak(cluster):.1%}", _effect(plan, facts["moved"])
-    if facts["start_shards"] != facts["shards"]:
-        headline = (
-            f"The current cluster goes from {facts['start_shards']} to {facts['shards']} shards."
-        )
-        return Verdict(headline, [effect], True)
-    if _peak(cluster) < settings.hot_excess:
-        best = plan if facts["moved"] else what_if[-1]
-        outlook = _doubt(best, "the current placement", settings) or (
-            f"A fresh plan would still cut the slowest shard's work by {what_if[-1]['gain']:.1%}."
-        )
-        details = [f"Its busiest shard is {now} above the mean.", _NOT_MODELLED, effect]
-        return Verdict(
-            "The current cluster is already even, so placement is not the cause of a hot shard.",
-            details if _is_routed(plan) else [*details, outlook],
-        )
-    hot = f"The current cluster has a hot shard, {now} above the mean (shard {cluster['busiest']})"
-    if _peak(plan) < settings.hot_excess:
-        return Verdict(
-            f"{hot}. Move these {facts['moved']:,} documents and it is gone.", [effect], True
-        )
-    for option in what_if:
-        if _peak(option) < settings.hot_excess:
-            share = BUDGETS.get(option["plan"])
-            flag = "--fresh" if share is None else f"--max-moves {share:g}"
-            cure = f"Moving {option['moves']:,} documents would bring it to {_peak(option):.1%}"
-            return Verdict(f"{hot}. {cure}.", [effect, f"To plan that, run with {flag}."], True)
-    cause = (
-        "Whole groups are too large for that."
-        if "groups" in facts
-        else "A few documents carry the load."
-    )
-    return Verdict(f"{hot}, and no plan removes it.", [effect, cause])
-
-
-def _is_routed(row: Row) -> bool:
-    return "load_peak" in row
-
-
-def _peak(row: Row) -> float:
-    return float(row["load_peak" if _is_routed(row) else "df_peak"])
-
-
-def _effect(plan: Row, moved: int) -> str:
-    if not moved:
-        return "This plan moves nothing."
-    moves = f"This plan moves {counted(moved, 'document')}"
-    leaves = f"leaves the busiest shard at {_peak(plan):.1%} above the mean"
-    if _is_routed(plan):
-        return f"{moves}, and {leaves}."
+def _effect(findings: Findings) -> list[str]:
+    """What this plan does to the user's cluster."""
+    facts, plan = findings.placement, findings.evaluation(findings.strategy)
+    resharded = facts["start_shards"] != facts["shards"]
+    said = [f"It goes from {facts['start_shards']} to {facts['shards']} shards."] * resharded
+    if not facts["moved"]:
+        return [*said, "This plan moves nothing."]
+    moves = f"This plan moves {counted(facts['moved'], 'document')}"
+    leaves = f"leaves the busiest shard at {peak(plan):.1%} above the mean"
+    if is_routed(plan) or resharded:  # the slowest of more shards does less, whatever the plan
+        return [*said, f"{moves}, and {leaves}."]
     verb = "cuts" if plan["gain"] >= 0 else "raises"
     change = f"{verb} the work of each query's slowest shard by {abs(plan['gain']):.1%}"
-    return f"{moves}, {leaves}, and {change}."
+    return [f"{moves}, {leaves}, and {change}."]
 
 
-def _doubt(plan: Row, baseline: str, settings: ReportSettings) -> str | None:
+def _doubt(findings: Findings, plan: Row, baseline: str) -> list[str]:
     """Why a gain is not worth acting on, if it is not."""
-    gain, noise = plan["gain"], plan["gain_noise"]
+    gain, noise, least = plan["gain"], plan["gain_noise"], findings.settings.report.worthwhile_gain
     if abs(gain) <= noise:
-        return f"The gain over {baseline}, {gain:.1%}, is within noise (±{noise:.1%})."
+        said = [f"The gain over {baseline}, {gain:.1%}, is within noise (±{noise:.1%})."]
+        if noise > least > 0:
+            asked = numbers(findings.table("query_load"), "count").sum()
+            said.append(
+                f"There is too little traffic to judge a gain of {least * 100:g}%: that takes a "
+                f"day of about {math.ceil(asked * (noise / least) ** 2):,} searches, not {asked:,}."
+            )
+        return said
     if gain < 0:
-        return f"Each query's slowest shard does {-gain:.1%} more work than with {baseline}."
-    if gain < settings.worthwhile_gain:
-        return f"The gain over {baseline}, {gain:.1%}, is too small to be worth custom routing."
-    return None
+        return [f"Each query's slowest shard does {-gain:.1%} more work than with {baseline}."]
+    if gain < least:
+        return [f"The gain over {baseline}, {gain:.1%}, is too small to be worth custom routing."]
+    return []

@@ -12,16 +12,19 @@ MODES = ("all", "any", "best")
 
 
 class RequestLimitError(InputError):
-    """A search that is past a limit."""
+    """A search that is past a limit. The page says it in its own language, by its `kind`."""
+
+    def __init__(self, message: str, kind: str = "bad_address") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 def check_request(text: str, page: int, size: int, match: str = "all") -> None:
     if match not in MODES:
         raise RequestLimitError(f"`match` must be all, any or best, not {match[:20]!r}.")
     if len(text) > LENGTH:
-        raise RequestLimitError(
-            f"The query has {len(text):,} characters, and the limit is {LENGTH}."
-        )
+        message = f"The query has {len(text):,} characters, and the limit is {LENGTH}."
+        raise RequestLimitError(message, "too_long")
     if not 1 <= size <= PAGE_SIZE:
         raise RequestLimitError(f"The page size must be from 1 to {PAGE_SIZE}, not {size}.")
     if page < 1:
@@ -29,5 +32,6 @@ def check_request(text: str, page: int, size: int, match: str = "all") -> None:
     if page * size > DEPTH:
         raise RequestLimitError(
             f"Page {page} is too deep: paging reaches the first {DEPTH:,} results. "
-            "Narrow the query."
+            "Narrow the query.",
+            "too_deep",
         )

@@ -10,10 +10,11 @@ from urllib.parse import unquote, urlencode
 import jinja2
 
 from tarazu.pipeline.messages.terminal import printable
-from tarazu.pipeline.search.limits import DEPTH, LENGTH, USUAL_PAGE_SIZE
+from tarazu.pipeline.search.limits import DEPTH, LENGTH, NESTING, USUAL_PAGE_SIZE
 from tarazu.pipeline.search.searcher import Answer, Result
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_NEAR = 2  # page numbers on each side of the one shown
 
 
 def render(
@@ -23,18 +24,19 @@ def render(
     answer: Answer | None = None,
     refusal: str | None = None,
 ) -> str:
+    """`refusal` is a key of `refusals` in words.toml."""
     last = math.ceil(min(answer.total, DEPTH) / USUAL_PAGE_SIZE) if answer else 0
-
-    def address(number: int) -> str | None:
-        return "?" + urlencode({"query": query, "page": number}) if 1 <= number <= last else None
-
+    first_near = max(1, min(page - _NEAR, last - 2 * _NEAR))
+    near = range(first_near, min(first_near + 2 * _NEAR, last) + 1)
     return _template(language).render(
         query=query,
         answer=answer,
         refusal=refusal,
         first_rank=(page - 1) * USUAL_PAGE_SIZE + 1,
-        previous=address(min(page - 1, last)),
-        next=address(page + 1),
+        page=page,
+        last=last,
+        numbers=sorted({1, *near, last}),
+        address=lambda number: "?" + urlencode({"query": query, "page": number}),
     )
 
 
@@ -52,6 +54,11 @@ def _template(language: str) -> jinja2.Template:
     environment.filters["number"] = lambda value: f"{value:,}".translate(numerals)
     environment.filters["pieces"] = _pieces
     environment.filters["readable"] = _readable
+    limits = {"length": LENGTH, "depth": DEPTH, "nesting": NESTING}
+    for kind, text in words["refusals"].items():
+        words["refusals"][kind] = text.format(
+            **{n: f"{v:,}".translate(numerals) for n, v in limits.items()}
+        )
     fixed = {"language": language, "words": words, "length": LENGTH}
     return environment.get_template("search.html", globals=fixed)
 

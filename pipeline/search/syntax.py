@@ -87,7 +87,9 @@ def _analyzed(run: list[re.Match[str]], analyzer: Analyzer) -> Iterator[Query | 
 
 def _query(tokens: _Tokens, depth: int) -> Query:
     if depth > NESTING:
-        raise RequestLimitError(f"The query has parentheses more than {NESTING} deep.")
+        raise RequestLimitError(
+            f"The query has parentheses more than {NESTING} deep.", "too_nested"
+        )
     parts = []
     while tokens:
         if not _take(tokens, _Sign.CLOSE):

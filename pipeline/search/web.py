@@ -36,11 +36,12 @@ def application(live: ReloadingSearcher, log: QueryLog | None) -> FastAPI:
             log.record(query)
         return answer
 
-    def refuse(request: Request, status: int, reason: str) -> Response:
+    @app.exception_handler(RequestLimitError)
+    def refuse(request: Request, error: RequestLimitError) -> Response:
         if request.url.path != _PAGE:
-            return JSONResponse({"error": reason}, status)
+            return JSONResponse({"error": str(error)}, 400)
         query = request.query_params.get("query", "")
-        return HTMLResponse(render(live.served().searcher.language, query, refusal=reason), status)
+        return HTMLResponse(render(live.served().searcher.language, query, refusal=error.kind), 400)
 
     @app.get("/api/v1/search")
     def api(query: str, page: int = 1, size: int = USUAL_PAGE_SIZE, match: str = "all") -> Response:
@@ -66,18 +67,17 @@ def application(live: ReloadingSearcher, log: QueryLog | None) -> FastAPI:
             }
         )
 
-    @app.exception_handler(RequestLimitError)
-    def past_a_limit(request: Request, error: RequestLimitError) -> Response:
-        return refuse(request, 400, str(error))
-
     @app.exception_handler(RequestValidationError)
     def bad_parameter(request: Request, error: RequestValidationError) -> Response:
         fault = error.errors()[0]
         problem = "is missing" if fault["type"] == "missing" else "must be a whole number"
-        return refuse(request, 400, f"The parameter `{fault['loc'][-1]}` {problem}.")
+        return refuse(request, RequestLimitError(f"The parameter `{fault['loc'][-1]}` {problem}."))
 
     @app.exception_handler(HTTPException)
     def no_such_route(request: Request, error: HTTPException) -> Response:
+        wants_page = "text/html" in request.headers.get("accept", "")
+        if error.status_code == 404 and wants_page and not request.url.path.startswith("/api/"):
+            return HTMLResponse(render(live.served().searcher.language, refusal="bad_address"), 404)
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
     return app

@@ -29,9 +29,13 @@ _SERVICES: dict[str, Callable[..., services.Service]] = {
 
 def answer(model: str, inputs: Inputs) -> Answer:
     if "service" in inputs:
-        shape = dict(inputs["service"])
-        inputs = inputs | {"service": _SERVICES[shape.pop("type")](**shape)}
+        inputs = inputs | {"service": service_of(inputs)}
     return _MODELS[model](**inputs)
+
+
+def service_of(inputs: Inputs) -> services.Service:
+    shape = dict(inputs["service"])
+    return _SERVICES[shape.pop("type")](**shape)
 
 
 def _queue(arrival_rate: float, service: services.Service, K: int, gamma: float) -> Answer:

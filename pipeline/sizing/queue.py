@@ -44,6 +44,15 @@ def occupancy(load: float, service: Service, K: int) -> Occupancy:
     return _mm1k(load, K) if service.memoryless else _mg1k(load, service, K)
 
 
+def distribution(load: float, service: Service, K: int) -> Array:
+    """The share of time in which the system holds 0, 1, ... K pages."""
+    state = occupancy(load, service, K)
+    arrivals = service.arrivals(load, K - 1)
+    more_than = _sums_from_the_end(arrivals.exactly[1:], arrivals.beyond)
+    # A page that gets in finds what a departure leaves behind, and arrivals see time averages.
+    return np.append(state.p_room * _left_behind(arrivals.exactly[0], more_than), state.p_full)
+
+
 def _mm1k(load: float, K: int) -> Occupancy:
     """P(i pages) is proportional to load^i, so a load and its inverse mirror each other."""
     decay = -abs(math.log(load))

@@ -68,6 +68,14 @@ MODELS: dict[str, dict[str, Input]] = {
         "searches_per_month": Input("searches in a month", **_TAME, zero=True, default=0),
     },
 }
+QUESTIONS = {
+    "queue": "how idle the indexer is, and how many pages are lost, at a given arrival rate",
+    "optimum": "the best load and the best fixed number of robots",
+    "control": "when to start and stop robots, and what that gains over a fixed fleet",
+    "page": "the freshness and age of one page",
+    "revisit": "how to share a budget of fetches among pages",
+    "capacity": "storage and request rates",
+}
 WITH_SERVICE = ("queue", "optimum")
 
 SERVICES: dict[str, dict[str, Input]] = {
@@ -92,6 +100,10 @@ def checked_inputs(model: object, given: Mapping[str, object]) -> Inputs:
     service = {"service": rest.pop("service", None)} if model in WITH_SERVICE else {}
     inputs = _checked(f"the {model} model", MODELS[model], rest)
     return inputs | {key: _checked_service(value) for key, value in service.items()}
+
+
+def checked_value(name: str, value: object, about: Input) -> float | list[float]:
+    return _numbers(name, value, about) if about.many else _number(name, value, about)
 
 
 def flag(key: str) -> str:
@@ -124,7 +136,7 @@ def _checked(owner: str, declared: Mapping[str, Input], given: Mapping[str, obje
     for key, about in declared.items():
         value = about.default if given.get(key) is None else given[key]
         if value is not None:
-            inputs[key] = (_numbers if about.many else _number)(key, value, about)
+            inputs[key] = checked_value(key, value, about)
         elif not about.optional:
             raise InputError(f"{key} ({about.help}) is missing from {owner}: give {flag(key)}.")
     return inputs

@@ -57,7 +57,7 @@ _SENTENCES: dict[str, Callable[[Answer], str]] = {
     ),
     "page": lambda a: (
         f"The copy is fresh {_share(a['freshness'])} of the time, "
-        f"and its mean age is {_figure(a['age'])}."
+        f"and its mean age is {figure(a['age'])}."
     ),
     "revisit": lambda a: (
         f"The budget keeps at best {_share(a['freshness_optimal']['freshness'])} of pages fresh "
@@ -98,10 +98,10 @@ def _policy(answer: Answer) -> str:
 
 
 def _table(rows: Sequence[Sequence[object]]) -> str:
-    return text_table([list(map(_figure, row)) for row in rows], left=len(rows[0]))
+    return text_table([list(map(figure, row)) for row in rows], left=len(rows[0]))
 
 
-def _figure(value: object) -> str:
+def figure(value: object) -> str:
     if isinstance(value, float):
         return "infinite" if value == math.inf else f"{value:.6g}"
     return str(value)

@@ -1,23 +1,13 @@
 """Trials summed up, as a table and as a page of plots."""
 
-from typing import Any
-
 import pandas as pd
 import pyarrow as pa
 
 from tarazu.pipeline.report import charts
 from tarazu.pipeline.report.charts import Axis
+from tarazu.pipeline.report.glossary import GLOSSARY
 from tarazu.pipeline.report.page import fill
-
-MEASURES = ("df_cv", "tf_cv", "straggler")
-_TITLES = {
-    "alpha": "α, the weight of the daily mean",
-    "bins": "number of bins (0 is no binning)",
-    "formula": "the weight formula, with a part left out",
-    "zero-rule": "the rule for weight 0",
-    "shards": "number of shards",
-}
-_NUMERIC = ("alpha", "bins", "shards")
+from tarazu.pipeline.sweep.conclusions import MEASURES, TOPICS, conclusions
 
 
 def summarize(trials: pa.Table) -> pa.Table:
@@ -28,22 +18,40 @@ def summarize(trials: pa.Table) -> pa.Table:
     return pa.Table.from_pandas(pd.concat([means, errors], axis=1).reset_index())
 
 
-def render(summary: pa.Table, trials: int, shards: int) -> str:
-    experiments = []
-    for name, title in _TITLES.items():
-        if rows := [row for row in summary.to_pylist() if row["experiment"] == name]:
-            plots = _plots(name, rows) if name in _NUMERIC else []
-            experiments.append({"title": title, "rows": rows, "plots": plots})
-    return fill("sweep", experiments=experiments, measures=MEASURES, trials=trials, shards=shards)
+def found(trials: pa.Table) -> dict[str, list[str]]:
+    """Each experiment's conclusions."""
+    experiments = trials.to_pandas().groupby("experiment", sort=False)
+    return {name: conclusions(name, rows) for name, rows in experiments}
 
 
-def _plots(name: str, rows: list[dict[str, Any]]) -> list[str]:
-    by_shards = name == "shards"
-    x = Axis(_TITLES[name], log=by_shards, ticks=sorted({float(row["variant"]) for row in rows}))
+def render(trials: pa.Table, shards: int) -> str:
+    experiments = [
+        {
+            "name": name,
+            "topic": TOPICS[name],
+            "found": conclusions(name, rows),
+            "plots": _plots(name, rows) if TOPICS[name].is_numeric else [],
+            "largest": rows[list(MEASURES)].max().to_dict(),
+            "variants": {
+                key: own[list(MEASURES)].to_dict("list")
+                for key, own in rows.groupby(["variant", "strategy"], sort=False)
+            },
+        }
+        for name, rows in trials.to_pandas().groupby("experiment", sort=False)
+    ]
+    count = len(trials["trial"].unique())
+    return fill("sweep", experiments=experiments, measures=MEASURES, trials=count, shards=shards)
+
+
+def _plots(name: str, trials: pd.DataFrame) -> list[str]:
+    by_shards, trials = name == "shards", trials.astype({"variant": float})
+    x = Axis(TOPICS[name].variant, log=by_shards, ticks=sorted(set(trials["variant"])))
     plots: list[str] = []
-    for measure in MEASURES if by_shards else MEASURES[:2]:
-        series: dict[str, list[tuple[float, float]]] = {}
-        for row in sorted(rows, key=lambda row: float(row["variant"])):
-            series.setdefault(row["strategy"], []).append((float(row["variant"]), row[measure]))
-        plots.append(charts.lines(series, x, Axis(measure, charts.percent, by_shards), dots=True))
+    for measure in MEASURES:
+        means, each = {}, {}
+        for strategy, rows in trials.groupby("strategy", sort=False):
+            means[strategy] = list(rows.groupby("variant")[measure].mean().items())
+            each[strategy] = list(zip(rows["variant"], rows[measure], strict=True))
+        y = Axis(GLOSSARY[measure].name.lower(), charts.percent, log=by_shards)
+        plots.append(charts.lines(means, x, y, dots=True, scatter=each))
     return plots

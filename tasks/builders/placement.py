@@ -11,10 +11,11 @@ from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.logs.distinct import training_rows
 from tarazu.pipeline.logs.engine_requests import approximated_shares
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.placement.budgets import NO_MOVES
 from tarazu.pipeline.placement.cluster import present_shards
 from tarazu.pipeline.placement.group_plans import GroupPlanner
 from tarazu.pipeline.placement.groups import Groups, is_routed
-from tarazu.pipeline.placement.plan import NO_MOVES, make_plans
+from tarazu.pipeline.placement.plan import make_plans
 from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.placement.results import describe, plan_tables, read_plans, start_from
 from tarazu.pipeline.placement.start import Start
@@ -70,7 +71,8 @@ def evaluation(stage: Evaluation, out: Path) -> StageStats:
     )
     held_out = HeldOut(queries, kept_corpus(stage), stage.executor, match, groups)
     plans, start = read_plans(placement.table("plans"))
-    tables = evaluate(held_out, plans, start, placement.facts["shards"], stage.settings)
+    shards = placement.facts["shards"], placement.facts["start_shards"]
+    tables = evaluate(held_out, plans, start, *shards, stage.settings)
     for name, table in tables.items():
         write_table(table, out / f"{name}.parquet")
     facts: dict[str, object] = {}

@@ -8,7 +8,7 @@ from tarazu.pipeline.analysis.word_lists import stop_terms
 from tarazu.pipeline.evaluation.held_out import HeldOut
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.pipeline.sweep.experiments import Experiments
-from tarazu.pipeline.sweep.results import render, summarize
+from tarazu.pipeline.sweep.results import found, render, summarize
 from tarazu.tasks.builders.placement import placement_problem
 from tarazu.tasks.stages.analysis import NormalizeLog
 from tarazu.tasks.stages.placement import Placement
@@ -28,11 +28,10 @@ def experiment(stage: Experiment, out: Path) -> StageStats:
 
 
 def sweep(stage: Sweep, out: Path) -> StageStats:
-
     trials = pa.concat_tables(done.result().table("trials") for done in stage.requires())
     summary = summarize(trials)
     write_table(trials, out / "trials.parquet")
     write_table(summary, out / "sweep.parquet")
-    page = render(summary, stage.settings.sweep.trials, Placement(stage.context).shards())
+    page = render(trials, Placement(stage.context).shards())
     (out / "sweep.html").write_text(page, encoding="utf-8")
-    return StageStats(len(trials), len(summary))
+    return StageStats(len(trials), len(summary), {"found": found(trials)})

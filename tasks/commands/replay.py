@@ -5,6 +5,8 @@ import json
 
 from tarazu.pipeline.messages.errors import InputError, import_extra
 from tarazu.tasks.options import settings_from, store_of
+from tarazu.tasks.progress import say
+from tarazu.tasks.store.replays import record_replay
 
 _ROUNDS = range(2, 101)  # one round could tell nothing of the noise
 _WITH_URL = ("index_name", "against", "field", "template", "rate", "queries", "aws_region")
@@ -13,10 +15,18 @@ _WITH_URL = ("index_name", "against", "field", "template", "rate", "queries", "a
 def execute(args: argparse.Namespace) -> None:
     _check_flags(args)
     settings = settings_from(args)
-    build = store_of(settings).require_current()
+    store = store_of(settings)
+    build = store.require_current()
     kind = import_extra(f"{__name__}_{'cluster' if args.url else 'local'}")
     result, in_words = kind.replay_build(build, args, settings)
     print(json.dumps(result, indent=1) if args.json else in_words)
+    if gains := kind.gains_of(result):
+        try:
+            record_replay(store.replays, build.number, gains)
+        except OSError as error:
+            say(f"The gain is not kept for the report: {error}.")
+        else:
+            say("The report of the next `tarazu run` will show this gain.")
 
 
 def _check_flags(args: argparse.Namespace) -> None:

@@ -21,6 +21,7 @@ from tarazu.pipeline.messages.terminal import printable, text_table
 from tarazu.pipeline.settings import Settings
 from tarazu.tasks.progress import Progress
 from tarazu.tasks.store.builds import Build
+from tarazu.tasks.store.replays import Gains
 
 _ROUNDS, _RATE, _QUERIES = 3, 50, 1000
 _MOST_QUERIES = 1_000_000
@@ -53,6 +54,13 @@ def replay_build(build: Build, args: argparse.Namespace, settings: Settings) -> 
     for role, name in names.items():
         result[role] = {"name": name} | figures[role]
     return result, _in_words(result)
+
+
+def gains_of(result: Json) -> Gains:
+    names = f"{result['index']['name']} against {result['against']['name']}"
+    ratios = {figure: ratio for figure, ratio in result["ratio"].items() if ratio}
+    gains = {figure: ratio | {"value": 1 - ratio["value"]} for figure, ratio in ratios.items()}
+    return {f"{names}: query time on your cluster": gains}
 
 
 def _read_template(path: Path) -> Json:

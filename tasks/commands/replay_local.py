@@ -20,6 +20,7 @@ from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.storage.tables import numbers, read_table
 from tarazu.tasks.progress import say
 from tarazu.tasks.store.builds import HASHED, ORDER, Build
+from tarazu.tasks.store.replays import Gains
 
 BASELINE = "hash"
 _ORDERED = "ordered"
@@ -35,6 +36,19 @@ def replay_build(build: Build, args: argparse.Namespace, settings: Settings) -> 
         return (result := measure(build, rounds, workers)), _in_words(result)
     result = measure_shard_counts(build, _shard_counts(args.shard_counts), rounds, workers)
     return result, _costs_in_words(result)
+
+
+def gains_of(result: Result) -> Gains:
+    gains = {
+        f"{name} against hashing: each query's slowest shard, on tantivy": figures["gain"]
+        for name, figures in result.get("strategies", {}).items()
+        if "gain" in figures
+    }
+    if "order" in result:
+        gains["ordered against not: each query's slowest shard, on tantivy"] = result["order"][
+            "gain"
+        ]
+    return gains
 
 
 def measure(build: Build, rounds: int, workers: int | None = None) -> Result:

@@ -19,7 +19,7 @@ from tarazu.tasks.stages.publish import Candidate, Publish
 from tarazu.tasks.stages.report import Report
 from tarazu.tasks.store.builds import Build
 from tarazu.tasks.store.history import headline
-from tarazu.tasks.summary import notes, summary
+from tarazu.tasks.summary import next_steps, notes, summary
 
 _IMPLIED = {"indexes": {"index.enabled": "true"}, "order": {"order.enabled": "true"}}
 
@@ -48,7 +48,7 @@ def build(
     elif publish:
         print(summary(context, context.published_path, dated))
     else:
-        print(summary(context, Report(context).result().path, dated))
+        print(summary(context, Report(context).result().path, dated, published=False))
         print("Not published. `tarazu show --latest` reads this run's tables.")
 
 
@@ -61,6 +61,7 @@ def _result(context: RunContext, published: Build | None) -> dict[str, Any]:
         "verdict": report.facts["verdict"],
         **headline(placement.facts, placement.rows_out, evaluation),
         "notes": notes(context),
+        "next": [command for _, command in next_steps(context, published is not None)],
     }
 
 

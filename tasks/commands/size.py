@@ -18,8 +18,32 @@ from tarazu.pipeline.sizing.scenario import (
 )
 from tarazu.pipeline.sizing.wording import as_json, as_text
 
+_PORT = 8001
+
 
 def execute(args: argparse.Namespace) -> None:
+    if args.serve == bool(args.model) or (args.port is not None and not args.serve):
+        raise InputError(
+            f"Give either a model ({', '.join(MODELS)}), or --serve with its --port. "
+            "See `tarazu size --help`."
+        )
+    if args.serve:
+        _serve(_PORT if args.port is None else args.port)
+    else:
+        _answer(args)
+
+
+def _serve(port: int) -> None:
+    from tarazu.pipeline.sizing_form.server import (
+        form_server,  # a model alone starts sooner without
+    )
+
+    with form_server(port) as server:
+        print(f"Serving the form at http://127.0.0.1:{server.server_port}/", flush=True)
+        server.serve_forever()
+
+
+def _answer(args: argparse.Namespace) -> None:
     given = _from_scenario(args.scenario, args.model) if args.scenario else {}
     if args.model in WITH_SERVICE:
         given |= _from_timings(args.timings, args.model) if args.timings else {}

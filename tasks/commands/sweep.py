@@ -4,10 +4,12 @@ import argparse
 
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.terminal import text_table
+from tarazu.pipeline.sweep.conclusions import TOPICS
 from tarazu.tasks.context import RunContext
 from tarazu.tasks.options import build_settings, given_settings
 from tarazu.tasks.runner import run_goal
 from tarazu.tasks.stages.sweep import EXPERIMENTS, Sweep
+from tarazu.tasks.store.sweeps import keep_sweep
 
 
 def execute(args: argparse.Namespace) -> None:
@@ -22,4 +24,7 @@ def execute(args: argparse.Namespace) -> None:
         for row in sweep.result().table("sweep").to_pylist()
     ]
     print(text_table([names + measures, *rows], left=len(names)))
-    print(f"\nTables and plots: {sweep.result().path / 'sweep.html'}")
+    for name in chosen:
+        print("\n  ".join([f"\n{TOPICS[name].question}", *sweep.result().facts["found"][name]]))
+    kept = keep_sweep(sweep.context.store, sweep.result().path)
+    print(f"\nTables and plots: {kept / 'sweep.html'}")

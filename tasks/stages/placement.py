@@ -18,7 +18,7 @@ PLACEMENT_NEEDS = (NormalizeLog, DocumentTerms, Dedupe, DocumentWeights)
 
 class Placement(IncrementalStage):
     name = "placement"
-    version = 2
+    version = 3
     passes = 8
     needs = (*PLACEMENT_NEEDS, Documents)
     uses = ("placement", "profile", "cluster", "weighted.zero_rule")
@@ -47,9 +47,16 @@ class Placement(IncrementalStage):
 
 class Evaluation(Stage):
     name = "evaluation"
+    version = 2
     passes = 2
     needs = (NormalizeLog, DocumentTerms, Dedupe, Placement)
-    uses = ("evaluation", "log.timezone")
+    uses = (
+        "evaluation",
+        "log.timezone",
+        "placement.strategy",
+        "profile.count_tolerance",
+        "profile.size_tolerance",
+    )
     publishes = tuple(
         f"{table}.parquet"
         for table in ("evaluation", "shard_load", "hourly", "query_load", "what_if")

@@ -19,7 +19,6 @@ from tarazu.tasks.stages.analysis import DocumentTerms
 from tarazu.tasks.stages.dedupe import Dedupe, KeptDocuments
 from tarazu.tasks.stages.documents import Documents
 from tarazu.tasks.stages.indexes import Indexes
-from tarazu.tasks.stages.order import Order
 from tarazu.tasks.stages.placement import Placement
 from tarazu.tasks.stages.report import Report
 from tarazu.tasks.store.builds import INTERNAL, MANIFEST, Build, DamagedBuildError
@@ -32,11 +31,7 @@ class Candidate(Stage):
     name = "candidate"
 
     def requires(self) -> list[Stage]:
-        wanted = {
-            Report: True,
-            Order: self.settings.order.enabled,
-            Indexes: self.settings.index.enabled,
-        }
+        wanted = {Report: True, Indexes: self.settings.index.enabled}
         return [stage(self.context) for stage, enabled in wanted.items() if enabled]
 
     def stages(self) -> list[Stage]:
@@ -54,7 +49,8 @@ class Publish(Candidate):
 
     def recipe(self) -> str:
         """The digest of the inputs and settings that shape the plan: not ordering or indexing."""
-        return digest_of({s.label: s.own_fingerprint() for s in graph(Report(self.context))[:-1]})
+        stages = (s for last in Report(self.context).of_the_plan() for s in graph(last))
+        return digest_of({stage.label: stage.own_fingerprint() for stage in stages})
 
     def complete(self) -> bool:
         return super().complete() and self.why_unpublished() is None

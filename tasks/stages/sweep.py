@@ -38,6 +38,7 @@ class Sweep(Stage):
     experiments: tuple[str, ...] = luigi.ListParameter()
 
     name = "sweep"
+    version = 2
 
     def requires(self) -> list[Stage]:
         return [Experiment(self.context, experiment) for experiment in self.experiments]

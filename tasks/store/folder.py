@@ -27,6 +27,8 @@ _OURS = (
     "exports",
     "nights",
     "history.parquet",
+    "replays.parquet",
+    "sweeps",
 )
 
 
@@ -37,6 +39,8 @@ class Store:
         self.cache = self.root / "cache"
         self.nights = Nights(self.root / "nights")
         self.history = self.root / "history.parquet"
+        self.replays = self.root / "replays.parquet"
+        self.sweeps = self.root / "sweeps"
         self.failure = self.root / "last-failure.txt"
         self.receipts = self.root / "cache" / "luigi"
         self._builds = self.root / "builds"

@@ -1,43 +1,46 @@
-"""Load by shard, deviation by hour, and the straggler figure against its floor."""
+"""Work by shard, its spread by hour, and the slowest shard against its floor."""
 
-from collections import defaultdict
 from typing import Any
 
+from tarazu.pipeline.placement.budgets import CURRENT
 from tarazu.pipeline.report import charts
 from tarazu.pipeline.report.charts import Axis
 from tarazu.pipeline.report.findings import Findings
+from tarazu.pipeline.report.glossary import GLOSSARY
+
+ABOVE_MEAN = Axis("work, above or below the mean", charts.percent)
 
 
 def context(findings: Findings) -> dict[str, Any]:
     evaluation = findings.rows("evaluation")
-    colours = {row["strategy"]: charts.COLOURS[at] for at, row in enumerate(evaluation)}
-    loads = defaultdict(list)
-    for row in findings.rows("shard_load"):
-        loads[row["strategy"]].append(row["df"])
-    excess = {
-        name: [df * len(shards) / sum(shards) - 1 if sum(shards) else 0 for df in shards]
-        for name, shards in loads.items()
-    }
-    limit = max(abs(value) for values in excess.values() for value in values)
+    if findings.from_cluster:  # before and after, without strategies that may move everything
+        evaluation = [findings.evaluation(name) for name in (CURRENT, findings.strategy)]
+    labels = {row["strategy"]: row["strategy"] for row in evaluation}
+    labels[findings.strategy] += " (this plan)"
+    if findings.from_cluster:
+        labels[CURRENT] = "your cluster"
+    excess = {name: findings.excess(name) for name in labels}
+    span = [bound(values) for values in excess.values() for bound in (min, max)]
     hourly = findings.rows("hourly")
     hours = Axis(f"hour, {findings.settings.log.timezone}", ticks=range(0, 25, 4))
-    by_hour = {
-        measure: charts.lines(
+    by_hour = [
+        charts.lines(
             {
-                name: [(row["hour"], row[measure]) for row in hourly if row["strategy"] == name]
-                for name in colours
+                label: [(row["hour"], row[measure]) for row in hourly if row["strategy"] == name]
+                for name, label in labels.items()
             },
             hours,
-            Axis(measure, charts.percent),
+            Axis(GLOSSARY[measure].name.lower(), charts.percent),
         )
         for measure in ("df_cv", "tf_cv")
-    }
+    ]
     return {
         "evaluation": evaluation,
         "chosen": findings.strategy,
-        "colours": colours,
-        "limit": limit,
-        "by_shard": {name: charts.columns(excess[name], limit, colours[name]) for name in colours},
-        "by_hour": by_hour if hourly else {},
+        "labels": labels,
+        "by_shard": {
+            name: charts.columns(excess[name], "shard", ABOVE_MEAN, span=span) for name in labels
+        },
+        "by_hour": by_hour if hourly else [],
         "heavy_share": findings.settings.evaluation.heavy_share,
     }

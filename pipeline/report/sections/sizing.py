@@ -8,10 +8,9 @@ from markupsafe import Markup
 from tarazu.pipeline.report import charts
 from tarazu.pipeline.report.charts import Axis
 from tarazu.pipeline.report.findings import Findings
+from tarazu.pipeline.settings.sizing import SizingSettings
 
 Rows = list[dict[str, Any]]
-
-_CHOICES = {"yes": charts.COLOURS[0], "no": charts.COLOURS[1], "no difference": "#8884"}
 
 
 def context(findings: Findings) -> dict[str, Any] | None:
@@ -22,7 +21,7 @@ def context(findings: Findings) -> dict[str, Any] | None:
 
     loads, optima = findings.rows("sizing_load"), findings.rows("sizing_optimum")
     costs, policy = findings.rows("sizing_control"), findings.rows("sizing_policy")
-    parts = {"cost": "cost", "P(empty)": "p_empty", "P(full)": "p_full"}
+    parts = {"cost": "cost", "parser idle": "p_empty", "pages lost": "p_full"}
     fleets = {"best fixed fleet": "best_fixed_rate_cost", "dynamic control": "theta"}
     buffers = Axis("buffer K", log=True, ticks=[row["K"] for row in costs])
     return {
@@ -36,8 +35,10 @@ def context(findings: Findings) -> dict[str, Any] | None:
         ),
         "best_loads": _against_gamma(optima, "rho_opt", "best load"),
         "best_fleets": _against_gamma(optima, "robots", "best number of robots"),
-        "maps": {event: _runs(policy, event) for event in ("departure", "arrival")},
-        "choices": charts.legend(_CHOICES),
+        "maps": [
+            _policy_map(policy, event, findings.settings.sizing)
+            for event in ("departure", "arrival")
+        ],
     }
 
 
@@ -56,14 +57,9 @@ def _against_gamma(optima: Rows, column: str, label: str) -> Markup:
     return charts.lines(series, gamma, Axis(label), dots=True)
 
 
-def _runs(policy: Rows, event: str) -> list[tuple[int, int, int, str]]:
-    """The map as runs of one choice: pages, the first count of robots, how many, and a colour."""
-
-    def choice(row: dict[str, Any]) -> tuple[int, str]:
-        return row["pages"], "no difference" if row["either"] else "yes" if row["action"] else "no"
-
-    runs = []
-    for (pages, name), states in groupby((row for row in policy if row["event"] == event), choice):
-        robots = [state["robots"] for state in states]
-        runs.append((pages, robots[0], len(robots), _CHOICES[name]))
-    return runs
+def _policy_map(policy: Rows, event: str, settings: SizingSettings) -> Markup:
+    marks = [["-"] * (settings.max_robots + 1) for _ in range(settings.buffer + 1)]
+    for row in policy:
+        if row["event"] == event:
+            marks[row["pages"]][row["robots"]] = "*" if row["either"] else str(row["action"])
+    return charts.policy_map(["".join(row) for row in marks])

@@ -1,0 +1,111 @@
+"""What to run next. The tests follow each of these steps, and check that it does what it says."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tarazu.pipeline.messages.plurals import counted
+from tarazu.pipeline.report.findings import Findings, Row, peak
+
+_SMALL_SHARD = 250_000  # documents
+
+
+@dataclass(frozen=True)
+class Step:
+    """This run again with other `settings`, or else another command."""
+
+    why: str
+    settings: Mapping[str, str] = field(default_factory=dict)
+    command: str = ""  # `{out}` and `{log}` stand for this run's
+
+
+DIAGNOSE = Step(
+    "Look at what a plan does not model: replicas, and how shards lie on nodes.",
+    command='diagnose --url "$URL"',
+)
+INSPECT = Step("See how the log was read.", command="inspect {log} --as log")
+ORDER = Step(
+    "Order each shard by the log, which speeds up queries and needs no custom routing.",
+    {"order.enabled": "true"},
+)
+REPLAY = Step("Measure the gain in time. The next report shows it.", command="replay --out {out}")
+
+
+def cure(findings: Findings, cool: bool, within_limits: bool) -> Step | None:
+    """The run that moves fewest documents and has no hot shard, or holds the limits, or both."""
+    hot = findings.settings.report.hot_excess
+    for plan, settings in sorted(_other_plans(findings), key=lambda pair: pair[0]["moves"]):
+        if (peak(plan) < hot or not cool) and (plan["within_limits"] or not within_limits):
+            how = (
+                f"Moving {counted(plan['moves'], 'document')}"
+                if plan["moves"]
+                else "The profile strategy"
+            )
+            limits = ", within the size limits" if plan["within_limits"] else ""
+            why = f"{how} would leave the busiest shard {peak(plan):.1%} above the mean{limits}."
+            return Step(why, settings)
+    return None
+
+
+def _other_plans(findings: Findings) -> list[tuple[Row, dict[str, str]]]:
+    """The measured plans that a next run could publish, each with the settings that it takes."""
+    settings, facts = findings.settings.placement, findings.placement
+    profile = {} if settings.strategy == "profile" else {"placement.strategy": "profile"}
+    if not facts["start"]:
+        return [(findings.evaluation("profile"), profile)] if profile else []
+    # The next run starts from this one, unless the cluster says where documents are.
+    goes_on = findings.from_cluster or not (profile or findings.plans_afresh)
+    plans = []
+    for plan in (what_if := findings.what_if()):
+        if plan["max_moves"] is None:
+            plans.append((plan, profile | {"placement.fresh": "true", "placement.max_moves": "0"}))
+        elif goes_on:
+            changes = {"placement.max_moves": f"{plan['max_moves']:g}", "placement.fresh": "false"}
+            # Moves that mend the limits are always made. Others would have to pass a test.
+            if what_if[0]["within_limits"] and "groups" not in facts:
+                changes["profile.above_noise"] = "false"
+            plans.append((plan, profile | changes))
+    return plans
+
+
+def export(findings: Findings) -> Step:
+    facts = findings.placement
+    in_place = facts["start_shards"] == facts["shards"] and "groups" not in facts
+    if not findings.stages["documents"].facts["dump"]:
+        return Step(
+            "Write each document's routing, and bulk files, for your indexer.",
+            command="export opensearch --out {out} --to routing",
+        )
+    if in_place:
+        return Step(
+            "Look at the moves. Nothing changes until you add --apply.",
+            command='export opensearch --out {out} --url "$URL" --index "$INDEX" --moves',
+        )
+    return Step(
+        "Load a new index by this plan. The old one stays as it is.",
+        command='export opensearch --out {out} --url "$URL" --index "$NEW_INDEX"',
+    )
+
+
+def speed(findings: Findings) -> Sequence[Step]:
+    """For a build in which placement has little to give."""
+    if not findings.settings.order.enabled:
+        return [ORDER]
+    return replay(findings)
+
+
+def replay(findings: Findings) -> Sequence[Step]:
+    is_routed = "group" in findings.table("query_load").column_names
+    return [] if is_routed or findings.replays else [REPLAY]
+
+
+def small_shards(findings: Findings) -> str | None:
+    """Advice for shards so small that their number matters more than any placement."""
+    documents, shards = findings.stages["placement"].rows_out, findings.placement["shards"]
+    if shards == 1 or documents >= shards * _SMALL_SHARD:
+        return None
+    counts = sorted({shards, *(max(1, shards >> halvings) for halvings in (1, 2)), 1})
+    return (
+        f"These shards are small, at {counted(documents // shards, 'document')} each. Every "
+        "query pays for every shard, so fewer may save more time than any placement. To measure "
+        f"that: tarazu replay --shards {','.join(map(str, counts))}"
+    )

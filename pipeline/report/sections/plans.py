@@ -1,0 +1,37 @@
+"""The plans side by side, those with a like freedom to move documents together."""
+
+from typing import Any
+
+from tarazu.pipeline.placement.budgets import CURRENT
+from tarazu.pipeline.report.findings import Findings, Row, peak
+
+
+def context(findings: Findings) -> dict[str, Any]:
+    strategies = {row["strategy"]: row for row in findings.rows("evaluation")}
+    what_if, has_start = findings.what_if(), bool(findings.placement["start"])
+    own = _named(strategies.pop(findings.strategy), f"{findings.strategy} (this plan)", chosen=True)
+    cluster = [_named(strategies.pop(CURRENT), "your cluster")] if CURRENT in strategies else []
+    budgets = [_named(row, row["plan"]) for row in what_if if row["max_moves"] is not None]
+    afresh = [_named(row, name) for name, row in strategies.items()]
+    if what_if and "profile" not in strategies and not findings.plans_afresh:
+        afresh.insert(0, _named(what_if[-1], "profile, as a fresh plan"))
+    if findings.plans_afresh:
+        afresh.insert(0, own)
+    else:
+        cluster.append(own)
+    source = "your cluster" if findings.from_cluster else "the last build"
+    groups = {
+        f"From {source}, with a budget of moves": cluster + budgets,
+        "From nothing: any document may move" if has_start else "": afresh,
+    }
+    return {
+        "groups": {title: rows for title, rows in groups.items() if rows},
+        "has_start": has_start,
+        "baseline": "your cluster" if findings.from_cluster else "hashing",
+        "shards": findings.placement["shards"],
+        "cluster_shards": len(findings.excess(CURRENT)),
+    }
+
+
+def _named(plan: Row, name: str, chosen: bool = False) -> Row:
+    return plan | {"name": name, "chosen": chosen, "peak": peak(plan)}

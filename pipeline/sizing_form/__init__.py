@@ -1,0 +1,1 @@
+"""A page on loopback for the models of `tarazu size`."""
