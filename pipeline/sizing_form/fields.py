@@ -140,7 +140,7 @@ class Form:
         elif not about.many:
             field.value = checked_value(field.name, _number(text), about)
         else:
-            is_table = field.name == "samples" and re.search(r"[^\W\de]", text.partition("\n")[0])
+            is_table = field.name == "samples" and "_seconds" in text.lower()
             numbers = self._measured(_timings(text)) if is_table else _numbers(text)
             if len(numbers) > MOST_NUMBERS:
                 raise InputError(

@@ -48,6 +48,7 @@ async function update() {
 form.addEventListener("input", async ({ target }) => {
   if (target.type === "file" && target.files.length) {
     form.elements.samples.value = await target.files[0].slice(0, LONGEST_URL).text();
+    target.value = ""; // so that the same file can be chosen again, once it has changed
   }
   clearTimeout(timer);
   timer = setTimeout(update, 200);

@@ -15,6 +15,7 @@ from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.placement import STRATEGY_NAMES
 from tarazu.tasks import reference
 from tarazu.tasks.options import read_config
+from tests.browser import at_both_widths
 from tests.workspace import WORDS, made_up_documents, made_up_log
 
 ROOT = Path(__file__).parents[2]
@@ -153,29 +154,34 @@ def test_progress_is_a_bar_on_a_terminal_and_plain_lines_elsewhere(small):
     assert b"0%|" in os.read(ours, 10_000)
 
 
-def test_sweep_shares_the_build_s_stages(small):
+SWEEP = ("--workers", 1, "--set", "sweep.trials=2", "--set", "sweep.shards=2,4")
+
+
+def test_the_sweep_s_page_says_what_each_experiment_asks_and_found(small, page):
+    path = Path(small.tarazu("sweep", *small.OPTIONS, *SWEEP).out.split()[-1])
+    for _ in at_both_widths(page, path.as_uri()):
+        for name in ("alpha", "bins", "formula", "zero-rule", "shards"):
+            assert page.inner_text(f"#{name} h2").endswith("?")
+            assert "%" in page.inner_text(f"#{name} li")
+        assert page.locator("#formula .track").first.locator("u").count() == 2
+
+
+def test_sweep_shares_the_build_s_stages_and_keeps_earlier_sweeps(small):
     small.run()
-    args = (
-        "sweep",
-        *small.OPTIONS,
-        "--workers",
-        1,
-        "--set",
-        "sweep.trials=2",
-        "--set",
-        "sweep.shards=2,4",
-    )
+    args = ("sweep", *small.OPTIONS, *SWEEP)
     result = small.tarazu(*args)
     names = ("alpha", "bins", "formula", "zero-rule", "shards")
     assert result.stages == {"sweep", *(f"sweep-{name}" for name in names)}
     page = Path(result.out.split()[-1])
-    assert page.read_text().count("<svg") == 7
     table = pd.read_parquet(page.with_name("sweep.parquet"))
     df_cv = table.set_index(["experiment", "variant", "strategy"])["df_cv"].to_dict()
     defaults = [("alpha", "0.7"), ("bins", "2"), ("formula", "whole"), ("zero-rule", "on")]
     assert len({df_cv[*variant, "weighted"] for variant in defaults}) == 1
     assert df_cv["formula", "no ln df", "weighted"] != df_cv["formula", "whole", "weighted"]
-    assert small.tarazu(*args, "--set", "sweep.alphas=0.2").stages == {"sweep-alpha", "sweep"}
+    first = page.read_bytes()
+    second = small.tarazu(*args, "--set", "sweep.alphas=0.2")
+    assert second.stages == {"sweep-alpha", "sweep"}
+    assert Path(second.out.split()[-1]).read_bytes() != first == page.read_bytes()
     assert small.manifest()["build"] == 1
 
 
@@ -189,4 +195,4 @@ def test_a_run_points_out_signs_of_a_misread_column(small):
     out = small.run(*named).out
     assert "If the log has counts, set log.count_column" in out
     assert "50% of the documents' rows were left out. Most often: another document has" in out
-    assert "log.count_column" not in small.run("--set", "log.count_column=n", *named).out
+    assert "If the log has" not in small.run("--set", "log.count_column=n", *named).out

@@ -35,7 +35,7 @@ def log_of(words, days):
 def test_it_is_off_unless_asked_for_and_changes_no_other_table(small):
     assert "order" not in small.run().stages
     before = small.tables()
-    assert small.run("--order").stages == {"order"}
+    assert small.run("--order").stages == {"order", "report"}
     table = small.table("order")
     assert list(table) == ["doc_id", "rank"]
     assert table["rank"].dtype == "int64"

@@ -17,7 +17,9 @@ def test_both_strategies_are_timed_and_their_hits_are_the_evaluations(small):
     small.run("--shards", 3)
     before = folder_digests(small.path / "out")
     result = json.loads(small.tarazu(*REPLAY, "--json").out)
-    assert folder_digests(small.path / "out") == before
+    after = folder_digests(small.path / "out")
+    assert after.pop("replays.parquet")
+    assert after == before
 
     load, log = small.table("shard_load"), small.table("queries")
     assert result["queries"] == log[log["held_out"]]["count"].sum()

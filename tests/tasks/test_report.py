@@ -26,7 +26,7 @@ def test_the_report_stands_alone_and_shows_text_as_text(small, page):
     assert "hashing" in page.inner_text("#verdict")
     for section in ("load", "straggler", "hours", "terms", "heaviest", "dropped", "stages"):
         assert page.is_visible(f"#{section}")
-    assert page.locator("#load svg").count() == 6
+    assert page.locator("#load .chart").count() == 6
     assert page.locator("#hours polyline").count() == 12
 
     assert page.locator("img, script").count() == 0

@@ -1,6 +1,7 @@
 """`tarazu serve`, as a process on loopback."""
 
 import json
+import re
 import socket
 import threading
 import time
@@ -14,6 +15,7 @@ import pytest
 
 from tarazu.pipeline.search.page import render
 from tarazu.pipeline.search.searcher import Answer, Result
+from tests.browser import at_both_widths, serious_faults
 from tests.workspace import WORDS, made_up_documents
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(1)</script>"
@@ -169,3 +171,33 @@ def test_the_page_in_a_browser(small, serve, page):
 
 def directions(page, selector):
     return page.locator(selector).evaluate_all("all => all.map(e => getComputedStyle(e).direction)")
+
+
+def test_the_page_by_keyboard_with_its_history_and_its_page_numbers(small, serve, page):
+    small.run("--index", "--shards", 2)
+    address, box = serve(), page.get_by_role("searchbox")
+    for _ in at_both_widths(page, address):
+        for word in WORDS[:2]:
+            box.fill(word)
+            with page.expect_navigation():
+                page.keyboard.press("Enter")
+        page.go_back()
+        assert box.input_value() == WORDS[0]
+        assert serious_faults(page) == []
+
+        with page.expect_navigation():
+            page.get_by_role("link", name="Page 3").press("Enter")
+        assert page.inner_text("nav [aria-current=page]") == "3"
+        third = get(address, query=WORDS[0], page=3, match="best")[1]["results"]
+        assert page.locator("h2").all_inner_texts() == [result["title"] for result in third]
+
+
+def test_the_persian_page_refuses_in_persian(small, serve, page):
+    small.run("--index", "--shards", 1, "--language", "fa")
+    address = serve()
+    refused = ("?query=a&page=101", "?query=a&page=x", f"?query={'a' * 513}", f"?query={'(' * 99}")
+    for rest in (*refused, "nowhere"):
+        assert page.goto(address + rest).status in (400, 404)
+        assert re.fullmatch("[^a-zA-Z0-9]{20,}", page.get_by_role("alert").inner_text())
+    for _ in at_both_widths(page, f"{address}?query={WORDS[0]}&page=9"):
+        assert page.inner_text("nav [aria-current=page]") == "۹"

@@ -36,7 +36,7 @@ def test_rates_bring_the_models_into_the_build_and_the_report(build, tmp_path):
     assert list(policy["action"]) == [1, 1, 1, 1, 0, 0, 0, 0]
     section = (tmp_path / "out/current/report.html").read_text().split('id="sizing"')[1]
     assert f"{fleet.robots} robots" in section
-    assert section.split("</section>")[0].count("<svg") == 6
+    assert section.split("</section>")[0].count('class="chart') == 6
 
     assert build() == 0
     assert not list((tmp_path / "out/current").glob("sizing*"))

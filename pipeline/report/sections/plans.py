@@ -27,6 +27,7 @@ def context(findings: Findings) -> dict[str, Any]:
     return {
         "groups": {title: rows for title, rows in groups.items() if rows},
         "has_start": has_start,
+        "baseline_strategy": CURRENT if findings.from_cluster else "hash",
         "baseline": "your cluster" if findings.from_cluster else "hashing",
         "shards": findings.placement["shards"],
         "cluster_shards": len(findings.excess(CURRENT)),

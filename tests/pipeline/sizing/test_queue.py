@@ -6,7 +6,7 @@ import pytest
 
 from tarazu.pipeline.sizing import service
 from tarazu.pipeline.sizing.optimum import best_fleet, best_load
-from tarazu.pipeline.sizing.queue import occupancy
+from tarazu.pipeline.sizing.queue import distribution, occupancy
 
 
 def poisson(x, terms):
@@ -92,3 +92,11 @@ def test_a_condensed_sample_gives_nearly_the_same_queue():
     small, whole = service.condensed(samples), service.empirical(samples)
     assert len(small.means) <= 500
     assert occupancy(0.9, small, 30) == pytest.approx(occupancy(0.9, whole, 30), rel=1e-3)
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_the_distribution_adds_up_and_ends_in_the_idle_and_full_shares(name):
+    shares, state = distribution(1.3, LAWS[name][0], 6), occupancy(1.3, LAWS[name][0], 6)
+    assert [shares.sum(), shares[0], shares[6]] == pytest.approx([1, state.p_empty, state.p_full])
+    if name == "exponential":
+        assert shares[1:] / shares[:-1] == pytest.approx(1.3)
