@@ -10,8 +10,8 @@ from tarazu.pipeline.compute.arrays import Array, groups_of
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.settings.placement import PlacementSettings
 
-# When shards are added, the old ones give up this much more than they must, and get it back as
-# documents that even out their loads.
+# Shards that hold too many give up this much more than they must, and get it back as documents
+# that even out their loads.
 _SPARE = 0.1
 
 
@@ -33,10 +33,13 @@ class Start:
 def reshard(problem: Problem, start: Array, shards_before: int, spare: bool) -> Array:
     """`start` with the documents unplaced that a new number of shards forces to move."""
     plan = np.where(start < problem.shards, start, UNPLACED).astype(np.int32)
-    if problem.shards == shards_before:
-        return plan
-    fair = len(plan) / problem.shards
-    for shard, members in groups_of(plan):
+    return plan if problem.shards == shards_before else thin_out(problem, plan, spare)
+
+
+def thin_out(problem: Problem, start: Array, spare: bool) -> Array:
+    """`start` with the documents unplaced that a shard holds beyond its share."""
+    plan, fair = start.copy(), len(start) / problem.shards
+    for shard, members in groups_of(start):
         excess = (len(members) - fair) * (1 + _SPARE if spare else 1)
         if shard != UNPLACED and (leaving := min(round(excess), len(members))) > 0:
             # Evenly through the sizes, so that those who leave are like those who stay.

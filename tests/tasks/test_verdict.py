@@ -75,6 +75,7 @@ def test_a_hot_shard_is_named_with_its_queries_and_its_cure(hot, page):
 
     follow(hot, *commands(page))
     assert_cured(hot)
+    assert len(hot.table("moves")) < 1.3 * (1350 - 300)  # what shard 3 held beyond its share
     page.reload()
     assert "and it is gone" in page.inner_text("#verdict")
     follow(hot, *commands(page))
