@@ -140,14 +140,13 @@ class Columns:
 
     def header_among(self, rows: Sequence[Sequence[str]]) -> int | None:
         """Which of a table's first rows names its columns: titles and notes can come before it."""
-        by_name = self._by_name
-        layouts = [by_name.find(row) for row in rows]
-        fits = [
-            at
-            for at, layout in enumerate(layouts)
-            if by_name.suffices(layout) and (len(layout) > 1 or not _is_data(rows[at], rows[:at]))
-        ]
-        return max(fits, key=lambda at: (len(layouts[at]), -at), default=None)
+        best, most = None, 0
+        for at, row in enumerate(rows):
+            layout = self._by_name.find(row) if len(row) > most else {}
+            fits = len(layout) > most and self._by_name.suffices(layout)
+            if fits and (len(layout) > 1 or not _is_data(row, rows[:at])):
+                best, most = at, len(layout)
+        return best
 
     @cached_property
     def _by_name(self) -> Self:

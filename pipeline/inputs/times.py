@@ -84,6 +84,9 @@ def parse_times(texts: pa.Array, zone: str, order: str | None, where: str, secti
 
 def needs_order(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """Which texts may start with a day or a month. The others read alike in any order."""
+    year_first = pc.match_substring_regex(texts, "^[0-9]{4}")
+    if pc.all(year_first).as_py():  # which spares a small file the time to compile the next pattern
+        return pc.invert(year_first)
     return pc.match_substring_regex(texts, r"^\PN*\pN\p{Cf}*\pN?\p{Cf}*[-/.٫]")
 
 
