@@ -11,7 +11,7 @@ from tarazu.pipeline.documents.warc import read_warc
 from tarazu.pipeline.inputs.columns import Columns
 from tarazu.pipeline.inputs.delimited import apparent_start, named_start
 from tarazu.pipeline.inputs.input_file import InputFile
-from tarazu.pipeline.inputs.json_lines import looks_like_json
+from tarazu.pipeline.inputs.json_lines import is_meant_as_json
 from tarazu.pipeline.inputs.records import Drop
 from tarazu.pipeline.inputs.tabular import TABLE_SUFFIXES, binary_table_format, read_rows
 from tarazu.pipeline.settings.inputs import DocumentSettings
@@ -54,7 +54,7 @@ def detect_format(file: InputFile, settings: DocumentSettings, alone: bool) -> s
         return "html"
     if start.lstrip().startswith("<") and file.suffix == ".xml":
         return "other"
-    if looks_like_json(lines):
+    if is_meant_as_json(file):
         return "index" if re.search(r'"number_of_shards"\s*:', "".join(lines)) else "json"
     return "csv" if _is_table(file.suffix, lines, document_columns(settings), alone) else "text"
 

@@ -62,7 +62,10 @@ def read_tagged(file: InputFile, columns: Columns) -> Records:
         fields = pick(columns.find(names), list(parts.values()))
         if "text" not in fields and "text" not in columns.named:
             # WikiExtractor repeats the title as the first line.
-            fields["text"] = rest.removeprefix(fields.get("title", "") + "\n").strip()
+            first, _, below = rest.partition("\n")
+            fields["text"] = (
+                below.strip() if below and first.strip() == fields.get("title") else rest
+            )
         if absent or not seen:
             absent, seen = absent & set(columns.absent(names)), seen | dict.fromkeys(names)
             file.columns = file.columns or {"text": f"<{tag}>"} | columns.names(names)

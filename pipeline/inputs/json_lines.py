@@ -31,6 +31,13 @@ def looks_like_json(lines: Sequence[str]) -> bool:
     return bool(filled) and (2 * objects > len(filled) or _one_value(filled))
 
 
+def is_meant_as_json(file: InputFile) -> bool:
+    """Also if a comment or the like spoils its start. It is then refused, and not taken as text."""
+    lines = file.first_lines or []
+    opens = (line.lstrip().startswith(("{", "[")) for line in lines[:50])
+    return looks_like_json(lines) or (file.suffix == ".json" and any(opens))
+
+
 def is_one_value(file: InputFile) -> bool:
     filled = [line.strip() for line in file.first_lines or [] if line.strip()]
     return bool(filled) and _one_value(filled)

@@ -55,6 +55,12 @@ def table_records(
 ) -> Records:
     """`rows` are those below the header, blank ones too."""
     names, start = header.names, list(itertools.islice(rows, SAMPLE_ROWS))
+    while not header.row and len(names) > 1 and start and isinstance(first := start[0], Row):
+        if any(first.cells) and not _is_note(first.cells):
+            break
+        del start[0]
+        if any(first.cells):
+            yield Drop(first.number, "a title above the table", unreadable=False)
     whole = [row.cells for row in start if isinstance(row, Row) and len(row.cells) == len(names)]
     whole = list(filter(any, whole))
     sample = Sample(names, whole, headerless=not header.row and bool(whole))

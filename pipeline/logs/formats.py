@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from tarazu.pipeline.inputs.delimited import apparent_start, named_start
 from tarazu.pipeline.inputs.input_file import InputFile
-from tarazu.pipeline.inputs.json_lines import looks_like_json
+from tarazu.pipeline.inputs.json_lines import is_meant_as_json, looks_like_json
 from tarazu.pipeline.inputs.lines import Line, read_lines
 from tarazu.pipeline.inputs.records import Drop, Record, Records
 from tarazu.pipeline.inputs.samples import NEARLY_ALL
@@ -111,6 +111,8 @@ def _server_format(lines: list[str]) -> str | None:
 
 def _list_format(file: InputFile, filled: list[str], settings: LogSettings) -> str:
     lines, columns = file.first_lines or [], log_columns(settings)
+    if not file.unwrap and is_meant_as_json(file):
+        return "json"
     start = named_start(lines, columns)
     if start and (len(start.header.names) > 1 or lines[start.header.row - 1] == filled[0]):
         return "csv"

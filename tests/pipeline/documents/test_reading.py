@@ -455,3 +455,16 @@ def test_a_shared_id_gives_way_to_a_unique_column_however_late_it_repeats(read):
 
 def test_a_wrapped_id_is_unwrapped(read):
     assert read(f"_id,text\nObjectId({'a1' * 12}),tea\n")[0][0]["doc_id"] == "a1" * 12
+
+
+def test_a_title_above_a_table_with_no_header_costs_no_id(read):
+    rows = "".join(f"{at}\tpassage {at} is about green tea\n" for at in range(5))
+    documents, _ = read({"passages.tsv": f"Monthly report\t\n\t\n{rows}"})
+    assert [row["doc_id"] for row in documents] == list("01234")
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_json_under_a_comment_is_not_taken_for_a_table_or_a_text(read, indent):
+    rows = json.dumps([{"id": at, "text": "green tea"} for at in range(5)], indent=indent)
+    with pytest.raises(InputError, match="JSON"):
+        read({"docs.json": f"// exported today\n{rows}"})
