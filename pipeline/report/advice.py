@@ -94,18 +94,22 @@ def speed(findings: Findings) -> Sequence[Step]:
 
 
 def replay(findings: Findings) -> Sequence[Step]:
-    is_routed = "group" in findings.table("query_load").column_names
-    return [] if is_routed or findings.replays else [REPLAY]
+    return [] if _has_routed_queries(findings) or findings.replays else [REPLAY]
 
 
-def small_shards(findings: Findings) -> str | None:
-    """Advice for shards so small that their number matters more than any placement."""
+def small_shards(findings: Findings) -> Step | None:
+    """For shards so small that their number matters more than any placement."""
     documents, shards = findings.stages["placement"].rows_out, findings.placement["shards"]
-    if shards == 1 or documents >= shards * _SMALL_SHARD:
+    if shards == 1 or documents >= shards * _SMALL_SHARD or _has_routed_queries(findings):
         return None
     counts = sorted({shards, *(max(1, shards >> halvings) for halvings in (1, 2)), 1})
-    return (
-        f"These shards are small, at {counted(documents // shards, 'document')} each. Every "
-        "query pays for every shard, so fewer may save more time than any placement. To measure "
-        f"that: tarazu replay --shards {','.join(map(str, counts))}"
+    return Step(
+        f"These shards are small, at {counted(documents // shards, 'document')} each. Every query "
+        "pays for every shard, so fewer may save more time than any placement. To measure that:",
+        command=f"replay --out {{out}} --shards {','.join(map(str, counts))}",
     )
+
+
+def _has_routed_queries(findings: Findings) -> bool:
+    """A replay refuses those."""
+    return "group" in findings.table("query_load").column_names

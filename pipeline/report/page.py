@@ -49,7 +49,8 @@ def render(findings: Findings, verdict: Verdict, command_of: Callable[[Step], st
             excess, "shard", ABOVE_MEAN, span=(-hot, hot), marked=verdict.hot_shard
         ),
         busiest_queries=findings.rows("busiest_queries"),
-        notes=[*model_notes(facts), *filter(None, [small_shards(findings)])],
+        notes=model_notes(facts),
+        small_shards=small_shards(findings),
         placement=findings.stages["placement"],
         days=facts["clean-log"],
         queries=findings.stages["evaluation"].rows_out,

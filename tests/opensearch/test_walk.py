@@ -1,7 +1,9 @@
 """The shell commands of docs/export.md and docs/order.md, exactly as they stand there."""
 
+import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -76,3 +78,27 @@ def test_the_page_from_a_hot_shard_to_the_next_night(work, engine, shell):
         assert engine.sources(index) == sources
         search = {"query": {"match": {"brand": "SIMPLE"}}}  # a match only by the shop's analyzer
         assert engine("POST", f"/{index}/_count", search)["count"] == 300
+
+
+def test_the_verdict_s_commands_from_a_hot_shard_to_an_even_cluster(shop, work, engine):
+    def follow(command, *options):
+        names = {"$URL": engine.url, "$INDEX": "products", "$NEW_INDEX": "new"}
+        return work.tarazu(*(names.get(w, w) for w in shlex.split(command)[1:]), *options).out
+
+    def steps(printed):
+        return json.loads(printed)["next"]
+
+    engine.open_shop()
+    (cure,) = steps(shop.plan("--max-moves", 0, "--json").out)
+    (look,) = steps(follow(cure, "--json"))
+    assert "documents to move" in follow(look)
+    follow(look, "--apply")
+    assert engine.shards("products") == work.assignment()
+
+    diagnose, *_ = steps(shop.plan("--max-moves", 0, "--json").out)
+    assert diagnose.startswith("tarazu diagnose")
+    assert follow(diagnose, "--seconds", 1)
+
+    (load,) = steps(shop.plan("--shards", 2, "--json").out)
+    follow(load)
+    assert engine.shards("new") == work.assignment()

@@ -166,6 +166,7 @@ def test_the_order_a_replay_and_the_trend_appear_as_their_advice_is_followed(sma
     follow(small, *commands(page, "#order"))
     page.reload()
     assert "240 documents were ordered anew" in page.inner_text("#order")
+    assert "cores" in follow(small, *commands(page, "#small-shards")).out
     follow(small, *commands(page, "#time"))
     small.run("--shards", 2, "--order")
     for _ in at_both_widths(page, report(small)):
