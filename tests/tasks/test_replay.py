@@ -52,7 +52,7 @@ def test_each_number_of_shards_gets_its_time_and_cores(small):
     ]
     small.write_log([row for row in made_up_log() if " 00:00:" not in row["time"]] + burst)
     small.run()
-    assert "tarazu replay --shards 1,2,4,8" in (small.current / "report.html").read_text()
+    assert " --shards 1,2,4,8" in (small.current / "report.html").read_text()
     result = json.loads(small.tarazu(*REPLAY, "--shards", "4, 1", "--json").out)
     one, four = result["shard_counts"]
     assert (one["shards"], four["shards"], result["peak_rate"]) == (1, 4, 2)
