@@ -146,7 +146,7 @@ def test_a_hot_shard_of_tenants_is_named_and_cooled(work, shop, engine):
     assert "log.group_field=tenant" in diagnosis["commands"][1]
 
     options = ("--log", "slow.log", "--set", "log.group_field=tenant", "--max-moves", 0.5)
-    assert f"(shard {before.argmax()})" in " ".join(shop.plan(*options).out.split())
+    assert f"Shard {before.argmax()} does" in " ".join(shop.plan(*options).out.split())
     groups = work.table("groups").set_index("group")
     moved = [t for t in tenants if groups.shard[t] != home[t]]
     assert [t for t in tenants if groups.routing[t] != t] == moved
