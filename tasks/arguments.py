@@ -9,6 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from tarazu.pipeline.export.targets import TARGETS
+from tarazu.pipeline.messages.flags import flag_of
 from tarazu.pipeline.search.limits import MODES, USUAL_PAGE_SIZE
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.crawl import CrawlSettings
@@ -19,7 +20,6 @@ from tarazu.pipeline.sizing.scenario import (
     SERVICES,
     WITH_SERVICE,
     Input,
-    flag,
 )
 
 # Flags that stand for settings, each with the name of its value in the help.
@@ -260,7 +260,7 @@ def _crawl(parser: Parser) -> None:
     )
     helps = {declared.name: declared.metadata["help"] for declared in fields(CrawlSettings)}
     for key, metavar in CRAWL_FLAGS.items():
-        parser.add_argument(f"--{key.replace('_', '-')}", metavar=metavar, help=helps[key])
+        parser.add_argument(flag_of(key), metavar=metavar, help=helps[key])
     parser.add_argument("--refresh", action="store_true", help="revisit every page, due or not")
     _settings(parser)
 
@@ -319,7 +319,7 @@ def _settings(parser: Parser, *flags: str) -> None:
         text = about["help"].replace("%", "%%").replace("Empty:", "Default:")
         if option == "strategy":
             text += f" One of: {', '.join(about['choices'])}."
-        option = "--" + option.replace("_", "-")
+        option = flag_of(option)
         if metavar:
             parser.add_argument(option, metavar=metavar, help=text)
         else:
@@ -357,7 +357,7 @@ def _rate(text: str) -> float:
 def _add_inputs(parser: Parser, inputs: Mapping[str, Input]) -> None:
     for key, about in inputs.items():
         parser.add_argument(
-            flag(key),
+            flag_of(key),
             *(["-K"] if key == "K" else []),
             nargs="+" if about.many else None,
             metavar="N" if about.whole else "X",

@@ -2,13 +2,14 @@
 
 import shlex
 
+from tarazu.pipeline.messages.flags import flag_of
 from tarazu.pipeline.report.advice import Step
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.section import spell
 from tarazu.tasks.arguments import FLAGS
 from tarazu.tasks.context import RunContext
 
-_FLAG_OF = {name: (f"--{flag.replace('_', '-')}", value) for flag, (name, value) in FLAGS.items()}
+_FLAG_OF = {name: (flag_of(flag), value) for flag, (name, value) in FLAGS.items()}
 
 
 def command_of(context: RunContext, step: Step) -> str:

@@ -6,6 +6,7 @@ from dataclasses import Field, fields
 from pathlib import Path
 from typing import Any
 
+from tarazu.pipeline.messages.flags import flag_of
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.section import Section, spell
 from tarazu.tasks.arguments import FLAGS
@@ -54,7 +55,7 @@ def config_file() -> str:
 
 
 def settings_page() -> str:
-    flags = {name: f" or `--{flag.replace('_', '-')}`" for flag, (name, _) in FLAGS.items()}
+    flags = {name: f" or `{flag_of(flag)}`" for flag, (name, _) in FLAGS.items()}
     lines = []
     for section in Settings().sections():
         lines += ["", f"## [{section.section}]", "", _summary(section), ""]

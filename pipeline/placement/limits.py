@@ -32,8 +32,7 @@ def breach(held: Array, low: Array, high: Array) -> float:
 
 
 def breach_of(problem: Problem, plan: Array) -> float:
-    held = _held(problem.corpus, plan, problem.shards)
-    return breach(held, *limits(held.sum(axis=1), problem.shards, problem.settings.profile))
+    return _own_breach(_held(problem.corpus, plan, problem.shards), problem.settings.profile)
 
 
 def spread(problem: Problem, plan: Array) -> dict[str, Any]:
@@ -50,7 +49,7 @@ def spread_over(
     return {
         "count_spread": float(furthest[0]),
         "size_spread": float(furthest[1:].max()),
-        "within_limits": breach(held, *limits(held.sum(axis=1), shards, settings)) < 1e-9,
+        "within_limits": _own_breach(held, settings) < 1e-9,
     }
 
 
@@ -60,6 +59,11 @@ def surplus(problem: Problem, plan: Array) -> float:
     held = np.vstack([_held(problem.corpus, plan, problem.shards), load])
     above = np.maximum(held - held.mean(axis=1, keepdims=True), 0).sum(axis=1)
     return float((above / np.maximum(held.sum(axis=1), 1e-9)).max())
+
+
+def _own_breach(held: Array, settings: ProfileSettings) -> float:
+    """Of the limits that these shards' own totals set."""
+    return breach(held, *limits(held.sum(axis=1), held.shape[1], settings))
 
 
 def _held(corpus: Corpus, plan: Array, shards: int) -> Array:

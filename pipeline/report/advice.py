@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tarazu.pipeline.messages.plurals import counted
-from tarazu.pipeline.report.findings import Findings, Row, peak
+from tarazu.pipeline.report.findings import Findings, Row, is_routed, peak
 
 _SMALL_SHARD = 250_000  # documents
 
@@ -94,13 +94,13 @@ def speed(findings: Findings) -> Sequence[Step]:
 
 
 def replay(findings: Findings) -> Sequence[Step]:
-    return [] if _has_routed_queries(findings) or findings.replays else [REPLAY]
+    return [REPLAY] if _can_replay(findings) and not findings.replays else []
 
 
 def small_shards(findings: Findings) -> Step | None:
     """For shards so small that their number matters more than any placement."""
     documents, shards = findings.stages["placement"].rows_out, findings.placement["shards"]
-    if shards == 1 or documents >= shards * _SMALL_SHARD or _has_routed_queries(findings):
+    if shards == 1 or documents >= shards * _SMALL_SHARD or not _can_replay(findings):
         return None
     counts = sorted({shards, *(max(1, shards >> halvings) for halvings in (1, 2)), 1})
     return Step(
@@ -110,6 +110,5 @@ def small_shards(findings: Findings) -> Step | None:
     )
 
 
-def _has_routed_queries(findings: Findings) -> bool:
-    """A replay refuses those."""
-    return "group" in findings.table("query_load").column_names
+def _can_replay(findings: Findings) -> bool:
+    return not is_routed(findings.evaluation(findings.strategy))

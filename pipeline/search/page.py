@@ -51,14 +51,15 @@ def _template(language: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = lambda value: f"{value:,}".translate(numerals)
+
+    def number(value: int) -> str:
+        return f"{value:,}".translate(numerals)
+
+    environment.filters["number"] = number
     environment.filters["pieces"] = _pieces
     environment.filters["readable"] = _readable
-    limits = {"length": LENGTH, "depth": DEPTH, "nesting": NESTING}
-    for kind, text in words["refusals"].items():
-        words["refusals"][kind] = text.format(
-            **{n: f"{v:,}".translate(numerals) for n, v in limits.items()}
-        )
+    limits = {"length": number(LENGTH), "depth": number(DEPTH), "nesting": number(NESTING)}
+    words["refusals"] = {kind: text.format(**limits) for kind, text in words["refusals"].items()}
     fixed = {"language": language, "words": words, "length": LENGTH}
     return environment.get_template("search.html", globals=fixed)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.flags import flag_of
 
 Inputs = dict[str, Any]
 
@@ -106,10 +107,6 @@ def checked_value(name: str, value: object, about: Input) -> float | list[float]
     return _numbers(name, value, about) if about.many else _number(name, value, about)
 
 
-def flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
-
-
 def _checked_service(given: object) -> Inputs:
     if given is None:
         raise InputError("The service time is missing: give --mean, or `service` in a scenario.")
@@ -138,7 +135,7 @@ def _checked(owner: str, declared: Mapping[str, Input], given: Mapping[str, obje
         if value is not None:
             inputs[key] = checked_value(key, value, about)
         elif not about.optional:
-            raise InputError(f"{key} ({about.help}) is missing from {owner}: give {flag(key)}.")
+            raise InputError(f"{key} ({about.help}) is missing from {owner}: give {flag_of(key)}.")
     return inputs
 
 

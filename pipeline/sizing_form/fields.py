@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from tarazu.pipeline.inputs.number_tables import decimal_number, grouped_numbers
 from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.messages.flags import flag_of
 from tarazu.pipeline.sizing.files import Timings, read_timings
 from tarazu.pipeline.sizing.scenario import (
     MODELS,
@@ -19,7 +20,6 @@ from tarazu.pipeline.sizing.scenario import (
     Inputs,
     checked_inputs,
     checked_value,
-    flag,
 )
 
 # The page answers while one types, so it takes less than the command does.
@@ -121,7 +121,7 @@ class Form:
         for name, field in self.fields.items():
             if field.value is not None:
                 numbers = field.value if isinstance(field.value, list) else [field.value]
-                words += [flag(name), *(repr(number).removesuffix(".0") for number in numbers)]
+                words += [flag_of(name), *(repr(number).removesuffix(".0") for number in numbers)]
         return shlex.join(words)
 
     def _choice(

@@ -1,5 +1,7 @@
 """Trials summed up, as a table and as a page of plots."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 import pyarrow as pa
 
@@ -18,18 +20,18 @@ def summarize(trials: pa.Table) -> pa.Table:
     return pa.Table.from_pandas(pd.concat([means, errors], axis=1).reset_index())
 
 
-def found(trials: pa.Table) -> dict[str, list[str]]:
+def conclusions_of(trials: pa.Table) -> dict[str, list[str]]:
     """Each experiment's conclusions."""
     experiments = trials.to_pandas().groupby("experiment", sort=False)
     return {name: conclusions(name, rows) for name, rows in experiments}
 
 
-def render(trials: pa.Table, shards: int) -> str:
+def render(trials: pa.Table, found: Mapping[str, list[str]], shards: int) -> str:
     experiments = [
         {
             "name": name,
             "topic": TOPICS[name],
-            "found": conclusions(name, rows),
+            "found": found[name],
             "plots": _plots(name, rows) if TOPICS[name].is_numeric else [],
             "largest": rows[list(MEASURES)].max().to_dict(),
             "variants": {

@@ -8,7 +8,7 @@ from tarazu.pipeline.analysis.word_lists import stop_terms
 from tarazu.pipeline.evaluation.held_out import HeldOut
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.pipeline.sweep.experiments import Experiments
-from tarazu.pipeline.sweep.results import found, render, summarize
+from tarazu.pipeline.sweep.results import conclusions_of, render, summarize
 from tarazu.tasks.builders.placement import placement_problem
 from tarazu.tasks.stages.analysis import NormalizeLog
 from tarazu.tasks.stages.placement import Placement
@@ -32,6 +32,7 @@ def sweep(stage: Sweep, out: Path) -> StageStats:
     summary = summarize(trials)
     write_table(trials, out / "trials.parquet")
     write_table(summary, out / "sweep.parquet")
-    page = render(trials, Placement(stage.context).shards())
+    found = conclusions_of(trials)
+    page = render(trials, found, Placement(stage.context).shards())
     (out / "sweep.html").write_text(page, encoding="utf-8")
-    return StageStats(len(trials), len(summary), {"found": found(trials)})
+    return StageStats(len(trials), len(summary), {"found": found})

@@ -11,6 +11,7 @@ from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.export.targets import TARGETS
 from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.flags import flag_of
 from tarazu.pipeline.messages.plurals import counted, documents_on
 from tarazu.pipeline.messages.terminal import printable
 from tarazu.pipeline.settings.inputs import ENGINE
@@ -76,7 +77,7 @@ def _check_flags(args: argparse.Namespace) -> None:
     given = {name.removesuffix("_name") for name, value in vars(args).items() if value}
     for flag, needed in _NEEDS:
         if flag in given and needed not in given:
-            raise InputError(f"--{flag.replace('_', '-')} needs --{needed}.")
+            raise InputError(f"{flag_of(flag)} needs --{needed}.")
     if given >= {"catch_up", "moves"}:
         raise InputError("--catch-up is for a new index. Moves need none, as they work in place.")
     if not given & {"to", "url"} or (args.engine == "dump" and not given >= {"to", "url"}):

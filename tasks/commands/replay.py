@@ -4,6 +4,7 @@ import argparse
 import json
 
 from tarazu.pipeline.messages.errors import InputError, import_extra
+from tarazu.pipeline.messages.flags import flag_of
 from tarazu.tasks.options import settings_from, store_of
 from tarazu.tasks.progress import say
 from tarazu.tasks.store.replays import record_replay
@@ -38,4 +39,4 @@ def _check_flags(args: argparse.Namespace) -> None:
         raise InputError("--shards builds indexes of its own here, so leave out --url.")
     for name in _WITH_URL:
         if getattr(args, name) is not None and not args.url:
-            raise InputError(f"--{name.removesuffix('_name').replace('_', '-')} needs --url.")
+            raise InputError(f"{flag_of(name.removesuffix('_name'))} needs --url.")

@@ -34,9 +34,8 @@ def execute(args: argparse.Namespace) -> None:
 
 
 def _serve(port: int) -> None:
-    from tarazu.pipeline.sizing_form.server import (
-        form_server,  # a model alone starts sooner without
-    )
+    # A model alone starts sooner without the form.
+    from tarazu.pipeline.sizing_form.server import form_server
 
     with form_server(port) as server:
         print(f"Serving the form at http://127.0.0.1:{server.server_port}/", flush=True)

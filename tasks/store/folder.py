@@ -32,6 +32,11 @@ _OURS = (
 )
 
 
+def numbered_folders(parent: Path) -> dict[int, Path]:
+    numbered = (path for path in parent.glob("*") if path.name.isdecimal())
+    return dict(sorted((int(path.name), path) for path in numbered))
+
+
 class Store:
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root).expanduser().absolute()
@@ -117,8 +122,7 @@ class Store:
 
     def build_paths(self) -> dict[int, Path]:
         """Every build's folder by its number, oldest first."""
-        numbered = (path for path in self._builds.glob("*") if path.name.isdecimal())
-        return dict(sorted((int(path.name), path) for path in numbered))
+        return numbered_folders(self._builds)
 
     def next_number(self) -> int:
         return max(self.build_paths(), default=0) + 1

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from tarazu.pipeline.storage.digests import folder_digests
-from tarazu.tasks.store.folder import Store
+from tarazu.tasks.store.folder import Store, numbered_folders
 
 _FILES = ("sweep.html", "sweep.parquet", "trials.parquet")
 
@@ -16,9 +16,8 @@ def keep_sweep(store: Store, results: Path) -> Path:
         for name in _FILES:
             shutil.copyfile(results / name, copy / name)
         digests = folder_digests(copy)
-        kept = [path for path in store.sweeps.glob("*") if path.name.isdecimal()]
-        if same := next((path for path in kept if folder_digests(path) == digests), None):
+        kept = numbered_folders(store.sweeps)
+        if same := next((path for path in kept.values() if folder_digests(path) == digests), None):
             return same
         store.sweeps.mkdir(exist_ok=True)
-        number = max((int(path.name) for path in kept), default=0) + 1
-        return copy.rename(store.sweeps / f"{number:06}")
+        return copy.rename(store.sweeps / f"{max(kept, default=0) + 1:06}")
