@@ -14,7 +14,8 @@ from scipy.sparse import csr_array, triu
 from benchmarks.datasets import DATASETS, SCRATCH, print_table
 from tarazu.pipeline.compute.arrays import offsets_of
 from tarazu.pipeline.compute.local import LocalExecutor
-from tarazu.pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
+from tarazu.pipeline.corpus.corpus import Corpus
+from tarazu.pipeline.corpus.packs import PACKS, Pack, write_pack
 from tarazu.pipeline.duplicates.candidates import find_candidates
 from tarazu.pipeline.duplicates.minhash import banding, sign_packs
 from tarazu.pipeline.duplicates.survivors import list_duplicates

@@ -17,7 +17,8 @@ from benchmarks.search_builds import TARAZU
 from tarazu.pipeline.cluster.connection import Connection
 from tarazu.pipeline.cluster.definition import Definition, nested
 from tarazu.pipeline.compute.local import LocalExecutor
-from tarazu.pipeline.corpus.packs import Corpus, Pack
+from tarazu.pipeline.corpus.corpus import Corpus
+from tarazu.pipeline.corpus.packs import Pack
 from tarazu.pipeline.corpus.spilled_bags import load_bags, spill_bags
 from tarazu.pipeline.export.opensearch.contents import ranked
 from tarazu.pipeline.order.bisection import bisect, term_sets

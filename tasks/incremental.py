@@ -7,10 +7,7 @@ build reads that copy, and so needs no older build to exist.
 from pathlib import Path
 from typing import ClassVar
 
-import pyarrow as pa
-
 from tarazu.pipeline.storage.digests import digest_of, file_digest
-from tarazu.pipeline.storage.tables import read_table
 from tarazu.tasks.stage import Stage
 from tarazu.tasks.store.builds import INTERNAL, Build, DamagedBuildError
 
@@ -52,6 +49,3 @@ class IncrementalStage(Stage):
 
     def history(self) -> str | None:
         return file_digest(path) if (path := self.history_file()) else None
-
-    def history_table(self) -> pa.Table | None:
-        return read_table(path) if (path := self.history_file()) else None

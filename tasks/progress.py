@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -75,6 +76,9 @@ class ProgressExecutor:
                 percent = min(99, int(100 * (before + done / len(jobs)) / self._passes))
                 self._report(percent, f"pass {before + 1}: {done} of {len(jobs)} blocks")
                 yield result
+
+    def query(self, sql: str, tables: Mapping[str, Sequence[Path]], out: Path) -> None:
+        self._executor.query(sql, tables, out)
 
     def close(self) -> None:
         self._executor.close()

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
@@ -19,6 +20,7 @@ from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.digests import digest_of, folder_digests
 from tarazu.pipeline.storage.files import remove
+from tarazu.pipeline.storage.sql import Sql
 from tarazu.tasks.context import RunContext
 from tarazu.tasks.progress import ProgressExecutor, report_to_luigi, say
 from tarazu.tasks.store.outputs import Output, StageOutputs, StageStats
@@ -98,6 +100,20 @@ class Stage(luigi.Task):  # type: ignore[misc]
     def scratch(self) -> Path:
         """A folder for working files, deleted when the stage ends."""
         return self.context.store.scratch()
+
+    @property
+    def sql(self) -> Sql:
+        return Sql(self.executor, self.scratch)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Clear away the working files and, in a process of the task's own, the workers."""
+        try:
+            yield
+        finally:
+            if scratch := self.__dict__.pop("scratch", None):
+                remove(scratch)
+            self.context.end_task()
 
     def upstream(self, stage: type["Stage"]) -> Output:
         """The output of a stage that this one needs."""
@@ -186,15 +202,14 @@ class Stage(luigi.Task):  # type: ignore[misc]
         self.report_progress(0, "started")
         folder = self.context.store.scratch()
         try:
-            output = self._fill(folder)
+            with self.working():
+                output = self._fill(folder)
             output.seal(folder)
             remove(output.path)
             output.path.parent.mkdir(parents=True, exist_ok=True)
             folder.rename(output.path)
         finally:
             remove(folder)
-            remove(self.__dict__.pop("scratch", folder))
-            self.context.end_task()
         self.outputs.mark_latest(output)
         summary = (
             f"{counted(output.rows_in, 'row')} in, {output.rows_out:,} out, {output.seconds:.1f} s"

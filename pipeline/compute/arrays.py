@@ -1,5 +1,7 @@
 """Array types, and the arithmetic of ragged arrays kept as values with offsets."""
 
+import itertools
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -30,9 +32,49 @@ def select_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
 
 def groups_of(keys: Array) -> list[tuple[int, Array]]:
     """Each distinct key, in order, with the positions that have it."""
-    order = np.argsort(keys, kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
-    return list(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))
+    pieces = defaultdict(list)
+    for run in slices_of(len(keys), 1 << 19):
+        order = np.argsort(keys[run], kind="stable")
+        ordered, positions = keys[run][order], order.astype(np.int32) + run.start
+        for same in runs_of(ordered):
+            pieces[ordered[same.start].item()].append(positions[same])
+    return [(key, np.concatenate(pieces.pop(key))) for key in sorted(pieces)]
+
+
+def largest_first(documents: Array, sizes: Array) -> Array:
+    """`documents` by falling size, for whole sizes. Equal ones keep their order."""
+    groups, ordered, start = groups_of(sizes[documents]), np.empty_like(documents), 0
+    while groups:
+        _, at = groups.pop()
+        ordered[start : start + len(at)] = documents[at]
+        start += len(at)
+    return ordered
+
+
+def sums_by(keys: Array, amounts: Array | None, count: int) -> Array:
+    """For each key below `count`, the sum of its `amounts`, or its number. -1 is no key."""
+    sums = np.zeros(count + 1)
+    for run in slices_of(len(keys)):
+        some = None if amounts is None else amounts[run]
+        sums += np.bincount(keys[run].astype(np.intp) + 1, some, count + 1)
+    return sums[1:]
+
+
+def runs_of(keys: Array) -> list[slice]:
+    """Each stretch of equal keys."""
+    bounds = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
+    return [slice(*run) for run in itertools.pairwise(bounds)] if len(keys) else []
+
+
+def slices_of(count: int, size: int = 1 << 16) -> list[slice]:
+    """For work on long arrays whose temporary values would else take several times their room."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def where(mask: Array) -> Array:
+    """As `np.flatnonzero`, in half the room."""
+    found = [np.flatnonzero(mask[run]).astype(np.int32) + run.start for run in slices_of(len(mask))]
+    return np.concatenate([np.zeros(0, np.int32), *found])
 
 
 def string_bytes(strings: Any) -> tuple[Array, Array]:

@@ -5,12 +5,17 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
 
-from tarazu.pipeline.compute.executor import Job, Result
+from tarazu.pipeline.compute.duck import Query, run_query
+from tarazu.pipeline.compute.executor import Job, Result, on_worker
 from tarazu.pipeline.messages.errors import TarazuError
+
+_JOBS_AHEAD = 4  # for each worker
 
 
 class LocalExecutor:
@@ -29,14 +34,26 @@ class LocalExecutor:
             # A forked worker would inherit the folder's lock, and Arrow's threads half-way.
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(self.workers, context, _start_worker)
+        waiting: deque[Future[Result]] = deque()
         try:
-            yield from self._pool.map(function, jobs)
+            for job in jobs:
+                waiting.append(self._pool.submit(function, job))
+                if len(waiting) > _JOBS_AHEAD * self.workers:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
         except BrokenProcessPool:
             self.close()
             raise TarazuError(
                 "A worker process was killed, most often for lack of memory. "
                 "Lower --workers or build.block_mb, and run again."
             ) from None
+        finally:
+            for future in waiting:
+                future.cancel()
+
+    def query(self, sql: str, tables: Mapping[str, Sequence[Path]], out: Path) -> None:
+        on_worker(self, run_query, Query(sql, tables, out, self.workers))
 
     def close(self) -> None:
         if self._pool is not None:

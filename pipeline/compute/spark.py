@@ -1,9 +1,11 @@
 """Spark as an executor. Jobs and results are small: the data goes through a shared file system."""
 
 import os
+import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tarazu.pipeline.compute.executor import Job, Result
@@ -11,6 +13,7 @@ from tarazu.pipeline.messages.errors import TarazuError, import_extra
 
 # The driver holds the results of one wave, so a wave is a few jobs a core and no more.
 _JOBS_PER_CORE = 8
+_GLOB_SIGNS = re.compile(r"[\\*?\[\]{}]")
 
 
 class SparkExecutor:
@@ -27,12 +30,21 @@ class SparkExecutor:
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
         wave = self.workers * _JOBS_PER_CORE
         for start in range(0, len(jobs), wave):
-            batch = jobs[start : start + wave]
+            batch = list(jobs[start : start + wave])
             tasks = self._context.parallelize(batch, len(batch))
             for result in tasks.map(partial(_attempt, function)).collect():
                 if isinstance(result, TarazuError):
                     raise result
                 yield result
+
+    def query(self, sql: str, tables: Mapping[str, Sequence[Path]], out: Path) -> None:
+        from pyspark.sql import SparkSession
+
+        session = SparkSession(self._connect())
+        for name, files in tables.items():
+            literal = ("file://" + _GLOB_SIGNS.sub(r"\\\g<0>", str(f.absolute())) for f in files)
+            session.read.parquet(*literal).createOrReplaceTempView(name)
+        session.sql(sql).write.parquet(f"file://{out.absolute()}")
 
     def close(self) -> None:
         if self._context is not None:
@@ -45,6 +57,8 @@ class SparkExecutor:
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             conf = pyspark.SparkConf().setAppName("tarazu")
             conf.set("spark.ui.showConsoleProgress", "false").set("spark.log.level", "ERROR")
+            # Else a table that looks small on the disk would be gathered in the driver.
+            conf.setIfMissing("spark.sql.autoBroadcastJoinThreshold", "-1")
             if self._master:
                 conf.setMaster(self._master)
             try:

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from tarazu.pipeline.compute.arrays import Array, offsets_of
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.compute.kernels import kernel
-from tarazu.pipeline.corpus.packs import Block, Pack
+from tarazu.pipeline.corpus.corpus import Block
+from tarazu.pipeline.corpus.term_counts import TermCounts, read_counts
 
 
 class Bags(NamedTuple):
@@ -23,15 +24,19 @@ class Bags(NamedTuple):
 
 
 def read_bags(block: Block, vocabulary: pa.Array) -> Bags:
-    pack = Pack.read(block.path)
-    places = pack.places_in(vocabulary)
-    bags = Bags(*_count(pack.offsets, pack.ids, block.rows, places, len(vocabulary)))
+    counts = read_counts(block.path)
+    bags = bags_of(counts, block.rows, counts.places_in(vocabulary))
     if block.marks is None:
         return bags
     marks = pc.index_in(block.marks, vocabulary).fill_null(-1).to_numpy()
     ends = bags.offsets[1:][marks >= 0]
     terms, tf = np.insert(bags.terms, ends, marks[marks >= 0]), np.insert(bags.tf, ends, 1)
     return Bags(bags.offsets + offsets_of(marks >= 0), terms, tf)
+
+
+def bags_of(counts: TermCounts, rows: Array, places: Array) -> Bags:
+    """`places` has, for each term of the pack, its place in the vocabulary or -1."""
+    return Bags(*_within(counts.offsets, counts.terms, counts.tf, rows.astype(np.int32), places))
 
 
 def document_frequencies(
@@ -45,29 +50,32 @@ def document_frequencies(
 
 
 def _block_frequencies(vocabulary: pa.Array, block: Block) -> Array:
-    return np.bincount(read_bags(block, vocabulary).terms, minlength=len(vocabulary))
+    return frequencies_in(read_bags(block, vocabulary).terms, len(vocabulary))
 
 
 @kernel
-def _count(
-    starts: Array, ids: Array, rows: Array, places: Array, vocabulary: int
+def frequencies_in(terms: Array, vocabulary: int) -> Array:
+    """As `np.bincount`, which would first copy `terms` into wider integers."""
+    df = np.zeros(vocabulary, np.int32)
+    for term in terms:
+        df[np.uint32(term)] += 1
+    return df
+
+
+@kernel
+def _within(
+    starts: Array, ids: Array, counts: Array, rows: Array, places: Array
 ) -> tuple[Array, Array, Array]:
     room = 1
     for row in rows:
-        room += min(starts[row + 1] - starts[row], vocabulary + 1)
+        room += starts[row + 1] - starts[row]
     offsets = np.zeros(len(rows) + 1, np.int64)
     terms, tf = np.empty(room, np.int32), np.empty(room, np.int32)
-    seen = np.zeros(vocabulary + 1, np.int32)  # the last cell takes the terms outside it
-    end = 0
+    end = np.uint64(0)
     for number, row in enumerate(rows):
-        seen[vocabulary] = 1
-        for at in range(starts[row], starts[row + 1]):
-            term = places[ids[at]]
-            # Written always and kept only if new: a branch here would be mispredicted often.
-            terms[end] = term
-            end += seen[term] == 0
-            seen[term] += 1
-        for at in range(offsets[number], end):
-            tf[at], seen[terms[at]] = seen[terms[at]], 0
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            term = places[np.uint32(ids[at])]
+            terms[end], tf[end] = term, counts[at]
+            end += np.uint64(term >= 0)
         offsets[number + 1] = end
     return offsets, terms[:end], tf[:end]

@@ -1,69 +1,48 @@
 """A list of numbers for each document, spilled to disk by pack and read back in any order."""
 
 import os
-from collections.abc import Sequence
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from tarazu.pipeline.compute.arrays import Array, groups_of, offsets_of
+from tarazu.pipeline.compute.arrays import Array, offsets_of
 from tarazu.pipeline.compute.kernels import kernel
-from tarazu.pipeline.corpus.packs import Block
+from tarazu.pipeline.corpus.corpus import Block
 from tarazu.pipeline.storage.files import replacing
 
 
-def spill(folder: Path, block: Block, offsets: Array, values: Array) -> Array:
-    """Write a block's rows. Returns `offsets`, for `Spill.of`."""
+def spill(folder: Path, block: Block, values: Array) -> None:
     with replacing(folder / block.path.stem) as temporary, temporary.open("wb") as file:
         np.save(file, values)
-    return offsets
 
 
 @dataclass(frozen=True)
 class Spill:
-    """Where some documents' rows lie: in which of the files, from where, and how many values."""
+    """Rows of values, in a file for each block. `rows` has the numbers of each file's rows."""
 
     files: list[Path]
-    file: Array
-    start: Array
-    length: Array
+    rows: list[Array]
+    offsets: list[Array]
 
-    @classmethod
-    def of(
-        cls, folder: Path, blocks: Sequence[Block], offsets: Sequence[Array], documents: int
-    ) -> "Spill":
-        file, start, length = (np.zeros(documents, np.int32) for _ in range(3))
-        for number, (block, bounds) in enumerate(zip(blocks, offsets, strict=True)):
-            at = block.documents
-            file[at], start[at], length[at] = number, bounds[:-1], np.diff(bounds)
-        return cls([folder / block.path.stem for block in blocks], file, start, length)
-
-    def select(self, documents: Array) -> "Spill":
-        return Spill(
-            self.files, self.file[documents], self.start[documents], self.length[documents]
-        )
-
-    def load(self, scratch: Path | None = None) -> tuple[Array, Array]:
-        """The rows, as offsets and values. With `scratch`, the system may page the values out."""
-        offsets = offsets_of(self.length)
-        kind = np.load(self.files[0], mmap_mode="r").dtype
-        values = np.empty(offsets[-1], kind)
-        if scratch and len(values):
-            with (scratch / "gathered").open("w+b") as file:
-                if hasattr(
-                    os, "posix_fallocate"
-                ):  # else a full disk would be a crash, not an error
-                    os.posix_fallocate(file.fileno(), 0, values.nbytes)
-                values = np.asarray(np.memmap(file, kind, "w+", shape=values.shape))
-        for number, at in groups_of(self.file):
-            stored = np.asarray(np.load(self.files[number], mmap_mode="r"))
-            _copy(stored, self.start[at], self.length[at], values, offsets[at])
+    def load(self, scratch: Path) -> tuple[Array, Array]:
+        """All rows in order, as offsets and values. The system may page the values out."""
+        lengths = np.zeros(sum(map(len, self.rows)), np.int32)
+        for rows, bounds in zip(self.rows, self.offsets, strict=True):
+            lengths[rows] = np.diff(bounds)
+        offsets, kind = offsets_of(lengths), np.load(self.files[0], mmap_mode="r").dtype
+        with tempfile.TemporaryFile(dir=scratch) as file:
+            if hasattr(os, "posix_fallocate"):  # else a full disk would be a crash, not an error
+                os.posix_fallocate(file.fileno(), 0, offsets[-1] * kind.itemsize)
+            values = np.asarray(np.memmap(file, kind, "w+", shape=offsets[-1]))
+        for path, rows, bounds in zip(self.files, self.rows, self.offsets, strict=True):
+            copy_rows(np.load(path), bounds, lengths[rows], values, offsets[rows])
         return offsets, values
 
 
 @kernel
-def _copy(source: Array, starts: Array, lengths: Array, target: Array, places: Array) -> None:
-    for row in range(len(starts)):
+def copy_rows(source: Array, starts: Array, lengths: Array, target: Array, places: Array) -> None:
+    for row in range(len(lengths)):
         for at in range(lengths[row]):
             target[places[row] + at] = source[starts[row] + at]

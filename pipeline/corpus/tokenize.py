@@ -1,146 +1,147 @@
 """Tokenizing the corpus into packs. Texts that an earlier run tokenized are not analyzed again."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tarazu.pipeline.analysis.analyzer import analyzer_for
-from tarazu.pipeline.compute.arrays import Array, groups_of, offsets_of
-from tarazu.pipeline.compute.executor import Executor
-from tarazu.pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
+from tarazu.pipeline.compute.arrays import Array, groups_of, sums_by, where
+from tarazu.pipeline.compute.executor import Lazy
+from tarazu.pipeline.corpus.corpus import ROWS
+from tarazu.pipeline.corpus.packs import PACKS, Pack, write_pack
+from tarazu.pipeline.corpus.term_counts import counts_file, write_counts
 from tarazu.pipeline.corpus.words import split_words
-from tarazu.pipeline.documents.texts import PLACES, TEXTS, read_texts
+from tarazu.pipeline.documents.rows import DIGEST
+from tarazu.pipeline.documents.texts import CATALOG, PLACES, TEXTS, read_texts
 from tarazu.pipeline.settings.inputs import ENGINE, AnalysisSettings
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.files import link
-from tarazu.pipeline.storage.tables import numbers, part_name, read_table
+from tarazu.pipeline.storage.partitions import (
+    beside,
+    count_rows,
+    read_batches,
+    read_numbers,
+    take_rows,
+    write_batches,
+)
+from tarazu.pipeline.storage.sql import Sql
+from tarazu.pipeline.storage.tables import numbers, part_name, read_table, with_columns
 
-_PACK = "pack.parquet"
+_PACK, _COUNTS = "pack.parquet", "counts.arrow"
 _LEAST_LIVE_SHARE = 0.5
 _MOST_SMALL_PACKS = 8
+_HELD = pa.schema({"digest": DIGEST} | dict.fromkeys(("pack", "row", "length"), pa.int32()))
+
+_COPIES = """
+SELECT document, original FROM catalog JOIN (
+    SELECT digest, min(document) AS original FROM catalog GROUP BY digest HAVING count(*) > 1
+) USING (digest) WHERE document > original
+"""
+_KNOWN = "SELECT document, pack, held.row, length FROM catalog JOIN held USING (digest)"
 
 
-@dataclass(frozen=True)
-class _Contents:
-    """The distinct texts, and where their terms are. `pack` is -1 for a text that is new."""
-
-    digests: pa.Array
-    pack: Array
-    row: Array
-    length: Array
-
-
-@dataclass(frozen=True)
-class _Job:
+class _Job(NamedTuple):
     """One new pack."""
 
-    cache: Cache
-    digests: pa.Array
+    documents: Array
     terms: Callable[[], pa.ListArray]
 
 
 def tokenize(
-    catalog: pa.Table,
-    read: Path,
-    settings: AnalysisSettings,
-    out: Path,
-    block_bytes: int,
-    cache: Cache,
-    executor: Executor,
+    read: Path, settings: AnalysisSettings, out: Path, block_bytes: int, cache: Cache, sql: Sql
 ) -> int:
-    """Write the corpus of `catalog`, whose texts are in `read`. Returns how many were analyzed.
+    """Write the corpus of the documents in the folder `read`. Returns how many were analyzed.
 
     For the language `engine`, the packs hold raw words: see words.py.
     """
-    entries = cache.entries()
-    held = [read_table(entry / _PACK, ["digest", "length"]) for entry in entries]
-    contents, content_of, first = _contents(held, catalog["digest"])
-    sizes = numbers(catalog, "size")[first].astype(np.int64)
-    kept = _worth_keeping(held, contents.pack, sizes, block_bytes)
-    new = np.flatnonzero(contents.pack < 0)
-    stranded = np.flatnonzero((contents.pack >= 0) & ~np.isin(contents.pack, kept))
+    entries, catalog = cache.entries(), read / CATALOG
+    original, pack, row, length = (np.full(count_rows(catalog), -1, np.int32) for _ in range(4))
+    sql.fill([original], _COPIES, catalog=catalog)
+    if entries:
+        write_batches(_held(entries), held := sql.new_path(), _HELD)
+        sql.fill([pack, row, length], _KNOWN, catalog=catalog, held=held)
+    copies = where(original >= 0)
+    original, pack[copies] = original[copies], -1  # a text is packed once, for its first document
+    is_new = pack < 0
+    is_new[copies] = False
 
-    places = read_table(read / PLACES, ["part", "place"]).take(first)
-    to_analyze = _batches(new, numbers(places, "part"), sizes, block_bytes)
-    to_move = _batches(stranded, contents.pack, sizes, block_bytes)
-    makers = [partial(_analyzed, settings, read / TEXTS, places.take(at)) for at in to_analyze]
-    makers += [partial(_moved, entries, contents.pack[at], contents.row[at]) for at in to_move]
+    sizes = read_numbers(catalog, "size")
+    is_kept = np.append(_worth_keeping(entries, pack, sizes, block_bytes), True)  # and so is -1
+    to_analyze = _batches(where(is_new), read_numbers(read / PLACES, "part"), sizes, block_bytes)
+    to_move = _batches(where(~is_kept[pack]), pack, sizes, block_bytes)
+
+    def job_of(documents: Array) -> _Job:
+        if is_new[documents[0]]:
+            return _Job(documents, partial(_analyzed, settings, read, documents))
+        return _Job(documents, partial(_moved, entries, pack[documents], row[documents]))
+
     batches = to_analyze + to_move
-    jobs = [
-        _Job(cache, contents.digests.take(batch), maker)
-        for batch, maker in zip(batches, makers, strict=True)
-    ]
+    made = list(sql.executor.map(partial(_make_pack, catalog, cache), Lazy(job_of, batches)))
+    entries = [entry for entry, stays in zip(entries, is_kept, strict=False) if stays]
+    pack = (np.cumsum(is_kept, dtype=np.int32) - 1)[pack]
+    for number, (batch, entry) in enumerate(zip(batches, made, strict=True), len(entries)):
+        pack[batch], row[batch] = number, np.arange(len(batch))
+        length[batch] = read_numbers(entry / _PACK, "length")
+    for column in (pack, row, length):
+        column[copies] = column[original]
 
-    made = list(executor.map(_make_pack, jobs))
-    contents.pack[:] = np.searchsorted(kept, contents.pack)
-    for number, (batch, entry) in enumerate(zip(batches, made, strict=True), len(kept)):
-        contents.pack[batch], contents.row[batch] = number, np.arange(len(batch))
-        contents.length[batch] = numbers(read_table(entry / _PACK, ["length"]), "length")
-    entries = [entries[at] for at in kept] + made
-    cache.keep_only(entries)
+    cache.keep_only(entries + made)
+    for number, entry in enumerate(entries + made):
+        link(entry / _PACK, target := out / PACKS / part_name(number))
+        link(entry / _COUNTS, counts_file(target))
+    listed = read_batches(catalog, ["document", "doc_id", "size"])
+    write_batches(beside(listed, length=length, pack=pack, row=row), out / ROWS)
+    return int(is_new.sum())
+
+
+def _held(entries: Sequence[Path]) -> Iterator[pa.Table]:
     for number, entry in enumerate(entries):
-        link(entry / _PACK, out / PACKS / part_name(number))
-    table = {name: catalog[name] for name in ("doc_id", "size")}
-    table |= {name: getattr(contents, name)[content_of] for name in ("length", "pack", "row")}
-    Corpus(out, pa.table(table)).write_rows(out)
-    return len(new)
+        texts = read_table(entry / _PACK, ["digest", "length"])
+        yield with_columns(texts, pack=np.full(len(texts), number), row=np.arange(len(texts)))
 
 
-def _contents(held: list[pa.Table], digests: pa.ChunkedArray) -> tuple[_Contents, Array, Array]:
-    """The distinct `digests`; each document's number among them; and a document for each."""
-    chunks = [*digests.chunks, *(chunk for pack in held for chunk in pack["digest"].chunks)]
-    numbered = pa.concat_arrays(chunks).dictionary_encode()  # in the order of first sight
-    content_of, of_held = np.split(numbered.indices.to_numpy(), [len(digests)])
-    count = int(content_of.max()) + 1
-    first = np.empty(count, np.int64)
-    first[content_of[::-1]] = np.arange(len(digests))[::-1]
-    pack, row, length = np.full((3, len(numbered.dictionary)), -1, np.int32)
-    starts = offsets_of(np.array(list(map(len, held)), np.int64))
-    for number, table in enumerate(held):
-        at = of_held[starts[number] : starts[number + 1]]
-        pack[at], row[at], length[at] = number, np.arange(len(at)), numbers(table, "length")
-    contents = _Contents(numbered.dictionary, pack[:count], row[:count], length[:count])
-    return contents, content_of, first
+def _worth_keeping(entries: Sequence[Path], pack: Array, sizes: Array, block: int) -> Array:
+    """Which packs to reuse. Those that are mostly outdated, or small and many, are merged anew."""
+    rows = np.array([count_rows(entry / _PACK) for entry in entries])
+    kept: Array = sums_by(pack, None, len(entries)) >= _LEAST_LIVE_SHARE * rows
+    small = kept & (sums_by(pack, sizes, len(entries)) < block / 4)
+    return kept & ~small if small.sum() > _MOST_SMALL_PACKS else kept
 
 
-def _worth_keeping(held: list[pa.Table], pack: Array, sizes: Array, block: int) -> Array:
-    """The packs to reuse. Those that are mostly outdated, or small and many, are merged anew."""
-    live = np.bincount(pack[pack >= 0], minlength=len(held))
-    size = np.bincount(pack[pack >= 0], sizes[pack >= 0], len(held))
-    kept = live >= _LEAST_LIVE_SHARE * np.array(list(map(len, held)))
-    small = kept & (size < block / 4)
-    return np.flatnonzero(kept & ~small if small.sum() > _MOST_SMALL_PACKS else kept)
-
-
-def _batches(contents: Array, file: Array, sizes: Array, block: int) -> list[Array]:
-    """`contents` in order of file, cut between files into batches of about a block."""
-    batches: list[list[Array]] = []
+def _batches(documents: Array, file: Array, sizes: Array, block: int) -> list[Array]:
+    """`documents` in order of file, cut between files into batches of about a block."""
+    batches: list[Array] = []
     room = 0
-    for _, at in groups_of(file[contents]):
-        size = int(sizes[contents[at]].sum())
+    for _, at in groups_of(file[documents]):
+        size = int(sizes[documents[at]].sum())
         if not batches or size > room:
-            batches.append([])
+            batches.append(at[:0])
             room = block
-        batches[-1].append(contents[at])
+        batches[-1] = np.append(batches[-1], documents[at])
         room -= size
-    return [np.concatenate(batch) for batch in batches]
+    return batches
 
 
-def _make_pack(job: _Job) -> Path:
-    key = b"".join(job.digests.to_pylist()).hex()
-    return job.cache.entry(key, lambda folder: write_pack(folder / _PACK, job.digests, job.terms()))
+def _make_pack(catalog: Path, cache: Cache, job: _Job) -> Path:
+    digests = take_rows(catalog, job.documents, ["digest"])["digest"].combine_chunks()
+
+    def write(folder: Path) -> None:
+        write_pack(folder / _PACK, digests, terms := job.terms())
+        write_counts(Pack.of(terms), folder / _COUNTS)
+
+    return cache.entry(b"".join(digests.to_pylist()).hex(), write)
 
 
-def _analyzed(settings: AnalysisSettings, folder: Path, places: pa.Table) -> pa.ListArray:
-    """`places` are in order of part. Parts are read one by one, as each may give just a few."""
-    texts = []
+def _analyzed(settings: AnalysisSettings, read: Path, documents: Array) -> pa.ListArray:
+    """Parts are read one by one, as each may give just a few texts."""
+    texts, places = [], take_rows(read / PLACES, documents, ["part", "place"])
     for _, rows in groups_of(numbers(places, "part")):
-        table = read_texts(folder, places.take(rows), ["title", "text"])
+        table = read_texts(read / TEXTS, places.take(rows), ["title", "text"])
         texts += pc.binary_join_element_wise(table["title"], table["text"], "\n").chunks
     language, rules = settings.language, settings.rules
     analyze = split_words if language == ENGINE else analyzer_for(language, rules).analyze

@@ -10,8 +10,11 @@ import pyarrow.compute as pc
 from tarazu.pipeline.analysis.scanner import expand
 from tarazu.pipeline.compute.arrays import Array, offsets_of
 from tarazu.pipeline.compute.executor import Executor
-from tarazu.pipeline.corpus.packs import PACKS, Corpus, Pack, write_pack
-from tarazu.pipeline.storage.tables import numbers, parts_of, read_table, with_columns
+from tarazu.pipeline.corpus.corpus import ROWS, Corpus
+from tarazu.pipeline.corpus.packs import PACKS, Pack, write_pack
+from tarazu.pipeline.corpus.term_counts import counts_file, write_counts
+from tarazu.pipeline.storage.partitions import beside, read_batches, write_batches
+from tarazu.pipeline.storage.tables import read_table
 
 TERM_LISTS = pa.list_(pa.string())
 
@@ -37,7 +40,7 @@ def write_terms(
     words: Corpus, terms_of: Callable[[pa.Array], pa.ListArray], out: Path, executor: Executor
 ) -> None:
     """Write the corpus of `words` as terms. `terms_of` runs here, once, on all distinct words."""
-    packs = parts_of(words.folder / PACKS)
+    packs = words.packs
     dictionaries = list(executor.map(_dictionary, packs))
     distinct = pa.chunked_array(dictionaries).dictionary_encode()
     terms = terms_of(distinct.chunks[-1].dictionary if distinct.num_chunks else dictionaries[0])
@@ -54,8 +57,8 @@ def write_terms(
     (out / PACKS).mkdir()
     lengths = list(executor.map(_write_terms, jobs))
     first_rows = offsets_of(np.array(list(map(len, lengths))))
-    rows = first_rows[numbers(words.table, "pack")] + numbers(words.table, "row")
-    Corpus(out, with_columns(words.table, length=np.concatenate(lengths)[rows])).write_rows(out)
+    length = np.concatenate(lengths)[first_rows[words.pack] + words.row]
+    write_batches(beside(read_batches(words.folder / ROWS), length=length), out / ROWS)
 
 
 def _dictionary(pack: Path) -> pa.Array:
@@ -67,4 +70,5 @@ def _write_terms(job: tuple[Path, pa.ListArray, Path]) -> Array:
     pack = Pack.read(source)
     replaced = replace_words(pack.offsets, pack.ids, terms)
     write_pack(target, read_table(source, ["digest"])["digest"], replaced)
+    write_counts(Pack.of(replaced), counts_file(target))
     return np.diff(replaced.offsets.to_numpy())

@@ -1,7 +1,7 @@
 """Rows as read, a block at a time: their texts go to a Parquet part, and the rest to a catalog."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from tarazu.pipeline.documents.texts import TEXT_COLUMNS
 from tarazu.pipeline.inputs.records import Drop, Record
 from tarazu.pipeline.storage.tables import part_name, with_columns, write_table
 
-_CATALOG = pa.schema(
+LISTED = pa.schema(
     {
         "doc_id": pa.string(),
         "other_id": pa.string(),
@@ -42,17 +42,26 @@ _ROW_COST = 200  # bytes, so that empty and dropped rows fill a block too
 
 
 class BlockWriter:
-    """Cuts items into blocks, and writes every `turns`-th of them, starting with block `turn`."""
+    """Cuts items into blocks, and writes every `turns`-th of them, starting with block `turn`.
+
+    `list_rows` gets each one's rows of the catalog, with their times and shards still as text.
+    """
 
     def __init__(
-        self, folder: Path, pages: PageCache, block_bytes: int, turn: int, turns: int
+        self,
+        folder: Path,
+        list_rows: Callable[[pa.Table], None],
+        pages: PageCache,
+        block_bytes: int,
+        turn: int,
+        turns: int,
     ) -> None:
         self._folder, self._pages, self._block_bytes = folder, pages, block_bytes
-        self._turn, self._turns = turn, turns
+        self._list_rows, self._turn, self._turns = list_rows, turn, turns
         self._items: list[tuple[str, Item]] = []  # each with its file's name
         self._with_markup: set[str] = set()
         self._number = self._bytes = 0
-        self._catalog, self._drops = [_CATALOG.empty_table()], [SOURCE_DROPS.empty_table()]
+        self._drops = [SOURCE_DROPS.empty_table()]
 
     def add(self, source: str, items: Iterable[Item], strip_html: bool) -> None:
         if strip_html:
@@ -63,11 +72,10 @@ class BlockWriter:
             if self._bytes >= 0.9 * self._block_bytes:
                 self._end_block()
 
-    def close(self) -> tuple[pa.Table, pa.Table]:
-        """The catalog, with its times and shards still as text, and the dropped rows."""
+    def close(self) -> pa.Table:
+        """Returns the dropped rows."""
         self._end_block()
-        # In one chunk, since Arrow compiles a pattern again for each chunk that it searches.
-        return pa.concat_tables(self._catalog).combine_chunks(), pa.concat_tables(self._drops)
+        return pa.concat_tables(self._drops)
 
     def _cut(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
@@ -96,7 +104,8 @@ class BlockWriter:
             # Compressing would double the time that reading takes.
             write_table(rows.select(TEXT_COLUMNS), path, "none")
             rows = with_columns(rows, part=np.full_like(place, self._number), place=place)
-            self._catalog.append(rows.select(_CATALOG.names))
+            # In one chunk, since Arrow compiles a pattern again for each chunk that it searches.
+            self._list_rows(rows.select(LISTED.names).combine_chunks())
 
     def _parsed(self, pages_file: Path) -> Iterator[tuple[str, Parsed]]:
         pages = [item for _, item in self._items if isinstance(item, HtmlPage)]

@@ -1,44 +1,53 @@
 """Noticing that the same texts have come back under other ids, as `17` saved as `17.0`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from xxhash import xxh3_128_digest
 
 from tarazu.pipeline.messages.errors import InputError
-from tarazu.pipeline.storage.tables import parts_of, read_table
+from tarazu.pipeline.storage.partitions import (
+    Partition,
+    count_rows,
+    numbered,
+    partitions_of,
+    write_batches,
+)
+from tarazu.pipeline.storage.sql import Sql
+
+_RENAMED = """
+WITH gone AS (SELECT * FROM old ANTI JOIN new USING (doc_id)),
+    come AS (SELECT digest, max(doc_id) AS id FROM new ANTI JOIN old USING (doc_id) GROUP BY digest)
+SELECT count(*) AS size, min_by(doc_id, document) AS old_id, min_by(id, document) AS new_id
+FROM gone JOIN come USING (digest)
+"""
 
 
-def most_ids_are_gone(assignment: pa.Table, now: Path) -> bool:
+def most_ids_are_gone(assignment: Path, now: Path, sql: Sql) -> bool:
     """A quick test, which spares reading any text on a usual night."""
-    stayed = pc.is_in(assignment["doc_id"], _ids(now))
-    return bool(2 * pc.sum(stayed).as_py() < len(assignment))
+    query = "SELECT count(*) AS size FROM old JOIN new USING (doc_id)"
+    stayed = sql.read(query, old=assignment, new=now)["size"][0].as_py()
+    return bool(2 * stayed < count_rows(assignment))
 
 
-def refuse_changed_ids(before: Path, now: Path) -> None:
+def refuse_changed_ids(before: Path, now: Path, sql: Sql) -> None:
     """Both are a `documents.parquet`."""
-    old, new = _ids(before), _ids(now)
-    new_ids = dict(_digests_and_ids(now, but=old))
-    renamed = [(id, new_ids[d]) for d, id in _digests_and_ids(before, but=new) if d in new_ids]
-    if 2 * len(renamed) > len(old):
+    old, new = sql.new_path(), sql.new_path()
+    for documents, digests in ((before, old), (now, new)):
+        write_batches(numbered(sql.executor.map(_digests, partitions_of(documents))), digests)
+    [renamed] = sql.read(_RENAMED, old=old, new=new).to_pylist()
+    if 2 * renamed["size"] > count_rows(old):
         raise InputError(
-            f"{len(renamed):,} of the last build's {len(old):,} documents have the same text under "
-            f"another id: {renamed[0][0]!r} is now {renamed[0][1]!r}. Each would be deleted and "
-            "placed anew, so nothing was published. Put the ids right, or if the change is meant, "
-            "add --fresh."
+            f"{renamed['size']:,} of the last build's {count_rows(old):,} documents have the same "
+            f"text under another id: {renamed['old_id']!r} is now {renamed['new_id']!r}. Each "
+            "would be deleted and placed anew, so nothing was published. Put the ids right, or if "
+            "the change is meant, add --fresh."
         )
 
 
-def _ids(documents: Path) -> pa.Array:
-    return read_table(documents, ["doc_id"])["doc_id"].combine_chunks()
-
-
-def _digests_and_ids(documents: Path, but: pa.Array) -> Iterator[tuple[bytes, str]]:
+def _digests(documents: Partition) -> pa.Table:
     """White space is ignored, since what rewrote the ids may have rewritten the line breaks."""
-    for part in parts_of(documents):
-        rows = read_table(part, ["doc_id", "title", "text"])
-        for row in rows.filter(pc.invert(pc.is_in(rows["doc_id"], but))).to_pylist():
-            if words := (row["text"] or row["title"]).split():
-                yield xxh3_128_digest(" ".join(words).encode()), row["doc_id"]
+    rows = documents.read(["doc_id", "title", "text"])
+    texts = (" ".join((row["text"] or row["title"]).split()) for row in rows.to_pylist())
+    digests = [xxh3_128_digest(text.encode()) if text else None for text in texts]
+    return pa.table({"doc_id": rows["doc_id"], "digest": pa.array(digests, pa.binary())})

@@ -3,19 +3,15 @@
 import json
 from collections.abc import Sequence
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.messages.errors import InputError
 
 
-def require_one_index(catalog: pa.Table, index_files: Sequence[Source]) -> None:
+def require_one_index(in_hits: set[str | None], index_files: Sequence[Source]) -> None:
     """A hit's `_index` names its index, and so does the file of settings that lies beside it."""
-    in_hits = catalog["engine_index"].filter(pc.is_valid(catalog["routing"])).unique().to_pylist()
-    in_files = {_index_named_in(source) for source in index_files} - {None}
-    names = set(in_hits) - {None}
+    in_files = set(filter(None, map(_index_named_in, index_files)))
+    names = set(filter(None, in_hits))
     if None in in_hits or len(in_files) > 1:
         names |= in_files
     if len(names) < 2 and len({source.path.parent for source in index_files}) > 1:

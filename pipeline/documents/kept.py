@@ -1,16 +1,18 @@
 """The catalog and the stored texts as one table, as `documents.parquet` is published."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
-from tarazu.pipeline.compute.arrays import groups_of
-from tarazu.pipeline.compute.executor import Executor
-from tarazu.pipeline.documents.texts import read_texts
-from tarazu.pipeline.storage.tables import numbers, part_name, write_table
+from tarazu.pipeline.compute.arrays import Array, runs_of
+from tarazu.pipeline.compute.executor import Executor, Lazy
+from tarazu.pipeline.documents.texts import CATALOG, PLACES, TEXTS, read_texts
+from tarazu.pipeline.storage.partitions import read_batches, read_numbers, take_rows
+from tarazu.pipeline.storage.tables import part_name, write_table
 
 _ALWAYS = ["doc_id", "url", "title", "text"]
 _FROM_DUMPS = ["engine_source", "engine_version"]
@@ -20,31 +22,40 @@ _IF_FILLED = ("time", "shard", "routing")
 @dataclass(frozen=True)
 class Part:
     number: int
-    texts: Path
+    folder: Path
     columns: list[str]
-    listed: pa.Table
-    places: pa.Table
+    documents: Array
 
     def read(self) -> pa.Table:
-        stored = [name for name in self.columns if name not in self.listed.column_names]
-        texts = read_texts(self.texts, self.places, stored)
-        return pa.table({n: (texts if n in stored else self.listed)[n] for n in self.columns})
+        names = [name for name in self.columns if name in ("doc_id", "url", *_IF_FILLED)]
+        listed = take_rows(self.folder / CATALOG, self.documents, names)
+        places = take_rows(self.folder / PLACES, self.documents, ["part", "place"])
+        texts = read_texts(self.folder / TEXTS, places, [n for n in self.columns if n not in names])
+        return pa.table({n: (listed if n in names else texts)[n] for n in self.columns})
 
 
-def document_parts(catalog: pa.Table, places: pa.Table, texts: Path) -> Iterator[Part]:
-    """The documents of `catalog`, with each optional column that any of them has."""
-    filled = [name for name in _IF_FILLED if catalog[name].null_count < len(catalog)]
+def document_parts(folder: Path, kept: Array | None = None) -> Sequence[Part]:
+    """The documents in `folder`, or the `kept`, with each optional column that any of them has."""
+    seen = {
+        name
+        for batch in read_batches(folder / CATALOG, _IF_FILLED, kept)
+        for name in _IF_FILLED
+        if batch[name].null_count < len(batch)
+    }
+    filled = [name for name in _IF_FILLED if name in seen]
     columns = _ALWAYS + (_FROM_DUMPS if "routing" in filled else []) + filled
-    listed = catalog.select(["doc_id", "url", *filled]).combine_chunks()
-    for number, rows in groups_of(numbers(places, "part")):
-        yield Part(number, texts, columns, listed.take(rows), places.take(rows))
+    parts = read_numbers(folder / PLACES, "part")
+    wanted = np.ones(len(parts), bool) if kept is None else kept
+
+    def part_of(run: slice) -> Part:
+        return Part(int(parts[run.start]), folder, columns, run.start + np.flatnonzero(wanted[run]))
+
+    return Lazy(part_of, [run for run in runs_of(parts) if wanted[run].any()])
 
 
-def write_kept(
-    catalog: pa.Table, places: pa.Table, texts: Path, target: Path, executor: Executor
-) -> None:
-    list(executor.map(partial(_write_part, target), list(document_parts(catalog, places, texts))))
+def write_kept(folder: Path, kept: Array | None, target: Path, executor: Executor) -> None:
+    list(executor.map(partial(_write_part, target), document_parts(folder, kept)))
 
 
 def _write_part(target: Path, part: Part) -> None:
-    write_table(part.read(), target / part_name(part.number))
+    write_table(part.read(), target / part_name(part.number), "snappy")

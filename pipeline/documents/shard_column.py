@@ -1,6 +1,6 @@
 """A `shard` column's values as shard numbers, which run from 0 with no gap."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.inputs.cells import whole_number
 from tarazu.pipeline.inputs.sources import natural_order
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.partitions import count_values
 
 STRAY = "the shard is not a number, as the other rows' are"
 
@@ -19,14 +20,21 @@ _NO_SHARD = ("nan", "na", "n/a", "null", "none", "-", "\\n")
 
 
 class Shards(NamedTuple):
-    numbers: pa.ChunkedArray
-    strays: Array  # a mask
+    number_of: dict[str, int]  # by the column's text
+    strays: set[str]
     mapping: dict[str, int]  # empty if each value is its own number
 
+    def numbers(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        at = pc.index_in(column, pa.array(list(self.number_of), pa.string()))
+        return pa.array(self.number_of.values(), pa.int32()).take(at)
 
-def number_shards(column: pa.ChunkedArray, stated: int | None) -> Shards:
+    def are_strays(self, column: pa.ChunkedArray) -> Array:
+        return np.asarray(pc.is_in(column, pa.array(self.strays, pa.string())))
+
+
+def number_shards(column: Iterable[pa.ChunkedArray], stated: int | None) -> Shards:
     """Numbers stay as they are if the cluster is `stated` to have shards enough for them."""
-    counts = {c["values"]: c["counts"] for c in column.drop_null().value_counts().to_pylist()}
+    counts = count_values(column)
     rows = {text: count for text, count in counts.items() if text.lower() not in _NO_SHARD}
     numeric = {text: number for text in rows if (number := whole_number(text)) is not None}
     if 2 * sum(rows[text] for text in numeric) >= sum(rows.values()):
@@ -42,11 +50,9 @@ def number_shards(column: pa.ChunkedArray, stated: int | None) -> Shards:
         )
     as_given = stated and all(name.isdecimal() and int(name) < stated for name in ordered)
     mapping = {name: int(name) if as_given else at for at, name in enumerate(ordered)}
-    numbers = pa.array([mapping[name] for name in names.values()], pa.int32())
-    strays = pc.is_in(column, pa.array(rows.keys() - names.keys(), pa.string()))
     return Shards(
-        numbers.take(pc.index_in(column, pa.array(list(names), pa.string()))),
-        np.asarray(strays),
+        {text: mapping[name] for text, name in names.items()},
+        rows.keys() - names.keys(),
         {} if all(name == str(at) for name, at in mapping.items()) else mapping,
     )
 

@@ -1,71 +1,137 @@
-"""When most rows share their id with another, it is their parent's or their site's, not theirs."""
+"""Rows that share an id. If most do, it is their parent's or their site's, and not theirs."""
 
 import shlex
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tarazu.pipeline.compute.arrays import Array, groups_of
+from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.inputs.readings import Reading
 from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.partitions import count_rows, read_batches, write_batches
+from tarazu.pipeline.storage.sql import Sql
 from tarazu.pipeline.storage.tables import with_columns
 
 _FEW = 2  # rows that may lose to another of their id, however small the file
+_TOGETHER, _BY_FILE = "''", "source"  # what rows are grouped by, as SQL
+
+_SHARING = """
+SELECT scope,
+    CAST(sum(size) AS BIGINT) AS size,
+    CAST(sum(CASE WHEN texts > 1 THEN size ELSE 0 END) AS BIGINT) AS shared,
+    CAST(sum(texts - 1) AS BIGINT) AS lost,
+    count(*) > count(id) AS has_gaps
+FROM (
+    SELECT {scope} AS scope, {key} AS id, count(*) AS size, count(DISTINCT digest) AS texts
+    FROM judged GROUP BY 1, 2
+) GROUP BY scope
+"""
+_COMMONEST = """
+SELECT doc_id, count(*) AS size FROM judged JOIN files USING (source)
+GROUP BY doc_id ORDER BY size DESC, min(document) LIMIT 3
+"""
+_LOSERS = """
+SELECT document FROM (
+    SELECT document, row_number() OVER (
+        PARTITION BY doc_id
+        ORDER BY r.time DESC NULLS LAST, size DESC, digest DESC, url DESC NULLS LAST,
+            shard DESC NULLS LAST, routing DESC NULLS LAST, r.group DESC NULLS LAST, document
+    ) AS standing
+    FROM listed r WHERE doc_id IN (SELECT doc_id FROM listed GROUP BY doc_id HAVING count(*) > 1)
+) WHERE standing > 1
+"""
+
+
+def any_id_repeats(catalog: Path, sql: Sql) -> bool:
+    query = "SELECT doc_id FROM catalog GROUP BY doc_id HAVING count(*) > 1 LIMIT 1"
+    return bool(sql.read(query, catalog=catalog))
+
+
+def repeated_ids(rows: Path, sql: Sql) -> Array:
+    """All but one row of each id: the newest, and then by content, so that order never decides."""
+    return sql.mask(count_rows(rows), _LOSERS, listed=rows)
 
 
 def with_own_ids(
-    catalog: pa.Table, tables: Sequence[str], readings: MutableMapping[str, Reading]
-) -> pa.Table:
+    rows: Path, tables: Sequence[str], readings: Mapping[str, Reading], sql: Sql
+) -> Path:
     """Take a second column that is unique, and note it in `readings`; or stop.
 
     The files named in `tables` are judged together, and then one by one.
     """
-    judged = pc.is_in(catalog["source"], pa.array(tables, pa.string()))
-    ids = catalog["doc_id"]
-    for rows in _suspects(catalog, np.flatnonzero(pc.and_(judged, pc.is_null(catalog["routing"])))):
-        part = with_columns(catalog, doc_id=ids).take(rows)
-        shared, lost = _sharing(part, "doc_id")
-        if 2 * shared <= len(part):
-            continue
-        names = part["source"].unique().to_pylist()
-        unique = (
-            r for r in ("other_id", "url") if not (part[r].null_count or _sharing(part, r)[0])
+    judged, names = sql.new_path(), pa.array(tables, pa.string())
+    is_judged = pc.field("source").isin(names) & pc.field("routing").is_null()
+    columns = ["document", "source", "doc_id", "other_id", "url", "digest", "routing"]
+    write_batches((batch.filter(is_judged) for batch in read_batches(rows, columns)), judged)
+    if not (roles := _Judge(judged, readings, sql).roles()):
+        return rows
+    for name, role in roles.items():
+        readings[name].columns["id"] = readings[name].columns.get(role, role)
+    write_batches(_with_ids(rows, roles), renamed := sql.new_path())
+    return renamed
+
+
+class _Sharing(NamedTuple):
+    size: int
+    shared: int  # rows that share their id with a different text
+    lost: int  # texts, were one row of each id kept
+    has_gaps: bool
+
+
+@dataclass(frozen=True)
+class _Judge:
+    rows: Path
+    readings: Mapping[str, Reading]
+    sql: Sql
+
+    def roles(self) -> dict[str, str]:
+        """For each file whose ids are not its documents' own, the column that has those."""
+        sharing = cache(self._sharing)
+        roles: dict[str, str] = {}
+        files = list(sharing(_BY_FILE, "doc_id"))
+        for scope in (_TOGETHER, _BY_FILE):
+            for name, ids in sharing(scope, "doc_id").items():
+                if 2 * ids.shared <= ids.size:
+                    continue
+                others = ((role, sharing(scope, role)[name]) for role in ("other_id", "url"))
+                names = [name] if scope == _BY_FILE else files
+                if role := next((r for r, s in others if not (s.has_gaps or s.shared)), None):
+                    roles |= dict.fromkeys(names, role)
+                elif ids.lost > _FEW:
+                    raise self._refusal(names, ids)
+            if roles:
+                break
+        return roles
+
+    def _sharing(self, scope: str, key: str) -> dict[str, _Sharing]:
+        rows = self.sql.read(_SHARING.format(scope=scope, key=key), judged=self.rows).to_pylist()
+        found = {row.pop("scope"): _Sharing(**row) for row in rows}
+        return {name: found[name] for name in ("", *self.readings) if name in found}
+
+    def _refusal(self, names: Sequence[str], ids: _Sharing) -> InputError:
+        write_batches([pa.table({"source": names})], files := self.sql.new_path())
+        counts = self.sql.read(_COMMONEST, judged=self.rows, files=files).to_pylist()
+        sample = ", ".join(f"{row['doc_id'][:60]!r} {row['size']:,} times" for row in counts)
+        columns = self.readings[names[0]].columns
+        column = columns.get("id") or columns.get("url", "id")
+        where = names[0] if len(names) == 1 else f"{len(names):,} files such as {names[0]}"
+        return InputError(
+            f"In {where}, {ids.shared:,} of {ids.size:,} documents share their id with another: "
+            f"{sample}. Name a column of unique ids with documents.id_column. To keep only the "
+            f"newest row of each id, add --set documents.id_column={shlex.quote(column)}."
         )
-        if role := next(unique, None):
-            ids = pc.if_else(np.isin(np.arange(len(ids)), rows), catalog[role], ids)
-            for name in names:
-                readings[name].columns["id"] = readings[name].columns.get(role, role)
-        elif lost > _FEW:
-            raise _stop(part, shared, names, readings[names[0]])
-    return with_columns(catalog, doc_id=ids)
 
 
-def _suspects(catalog: pa.Table, rows: Array) -> Iterator[Array]:
-    ids = catalog["doc_id"].take(rows).combine_chunks().dictionary_encode().indices.to_numpy()
-    repeated = np.bincount(ids)[ids] > 1
-    if 2 * repeated.sum() > len(rows):
-        yield rows
-    if repeated.any():
-        files = catalog["source"].take(rows).combine_chunks().dictionary_encode().indices.to_numpy()
-        yield from (rows[at] for _, at in groups_of(files) if 2 * repeated[at].sum() > len(at))
-
-
-def _sharing(rows: pa.Table, key: str) -> tuple[int, int]:
-    """How many rows share their `key` with a different text, and how many texts would be lost."""
-    groups = rows.group_by(key).aggregate([("digest", "count_distinct"), ("digest", "count")])
-    texts, sizes = (groups[f"digest_{name}"].to_numpy() for name in ("count_distinct", "count"))
-    return int(sizes[texts > 1].sum()), int((texts - 1).sum())
-
-
-def _stop(rows: pa.Table, shared: int, names: Sequence[str], reading: Reading) -> InputError:
-    counts = sorted(rows["doc_id"].value_counts().to_pylist(), key=lambda c: -c["counts"])[:3]
-    sample = ", ".join(f"{count['values'][:60]!r} {count['counts']:,} times" for count in counts)
-    column = reading.columns.get("id") or reading.columns.get("url", "id")
-    where = names[0] if len(names) == 1 else f"{len(names):,} files such as {names[0]}"
-    return InputError(
-        f"In {where}, {shared:,} of {len(rows):,} documents share their id with another: {sample}. "
-        "Name a column of unique ids with documents.id_column. To keep only the newest row of "
-        f"each id, add --set documents.id_column={shlex.quote(column)}."
-    )
+def _with_ids(rows: Path, roles: Mapping[str, str]) -> Iterator[pa.Table]:
+    files = {role: [name for name in roles if roles[name] == role] for role in set(roles.values())}
+    for batch in read_batches(rows):
+        ids = batch["doc_id"]
+        for role, names in files.items():
+            chosen = pc.and_(pc.is_in(batch["source"], pa.array(names)), batch["routing"].is_null())
+            ids = pc.if_else(chosen, batch[role], ids)
+        yield with_columns(batch, doc_id=ids)

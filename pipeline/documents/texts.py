@@ -1,7 +1,8 @@
 """Where the `documents` stage keeps titles and texts: in Parquet parts, apart from its catalog.
 
-The catalog lists each id once. A table of places, row for row beside it, says in which `part` a
-document's text is, and at which `place` there. Rows that lost to another of their id have none.
+The catalog lists each id once, and numbers its rows as `document`. A table of places, row for row
+beside it, says in which `part` a document's text is, and at which `place` there. Rows that lost to
+another of their id have none.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ import pyarrow.parquet as pq
 
 from tarazu.pipeline.storage.tables import numbers, part_name, parts_of, read_table
 
+CATALOG = "documents.parquet"
 TEXTS = "texts.parquet"
 PLACES = "places.parquet"
 TEXT_COLUMNS = ["title", "text", "engine_source", "engine_version"]

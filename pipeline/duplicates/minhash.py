@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tarazu.pipeline.compute.arrays import Array
@@ -16,7 +15,7 @@ from tarazu.pipeline.duplicates.shingles import mix, numeric_terms, shingle, ter
 from tarazu.pipeline.settings.placement import DedupeSettings
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.digests import file_digest
-from tarazu.pipeline.storage.files import link
+from tarazu.pipeline.storage.tables import read_table, with_columns
 
 _HASHES = 128
 _RECALL = 0.99
@@ -32,13 +31,12 @@ def banding(threshold: float) -> tuple[int, int]:
 
 
 def sign_packs(
-    packs: Sequence[Path], settings: DedupeSettings, out: Path, cache: Cache, executor: Executor
-) -> None:
-    """Write each pack's signatures, row for row, into `out` under the pack's name."""
+    packs: Sequence[Path], settings: DedupeSettings, cache: Cache, executor: Executor
+) -> list[Path]:
+    """Each pack's file of `digest, band_0, band_1, ..., wording, figures`, in the cache."""
     entries = list(executor.map(partial(_sign, settings, cache), packs))
     cache.keep_only(entries)
-    for pack, entry in zip(packs, entries, strict=True):
-        link(entry / _SIGNATURES, out / pack.name)
+    return [entry / _SIGNATURES for entry in entries]
 
 
 def _sign(settings: DedupeSettings, cache: Cache, path: Path) -> Path:
@@ -49,8 +47,11 @@ def _sign(settings: DedupeSettings, cache: Cache, path: Path) -> Path:
         hashes = term_hashes(pack)
         keys = _band_keys(pack.offsets, pack.ids, hashes, settings.shingle, bands, rows)
         wording, figures = _split_hashes(pack.offsets, pack.ids, hashes, numeric_terms(pack))
-        columns = {f"band_{band}": keys[band] for band in range(bands)}
-        table = pa.table(columns | {"wording": wording, "figures": figures})
+        # Spark has no unsigned integers.
+        columns = {f"band_{band}": keys[band].view(np.int64) for band in range(bands)}
+        columns |= {"wording": wording.view(np.int64), "figures": figures.view(np.int64)}
+        table = with_columns(read_table(path, ["digest"]), **columns)
+        table = table.filter(np.diff(pack.offsets) > 0)
         pq.write_table(table, folder / _SIGNATURES, compression="none", use_dictionary=False)
 
     return cache.entry([file_digest(path), settings.shingle, bands, rows], write)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.corpus.bags import read_bags
-from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.corpus.corpus import Corpus
 from tarazu.pipeline.logs.distinct import DistinctQueries
 
 

@@ -1,5 +1,6 @@
 """The held-out queries, and the load that each puts on each shard under several plans."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,8 +13,8 @@ from scipy.sparse import coo_array
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.corpus.bags import document_frequencies
+from tarazu.pipeline.corpus.corpus import Corpus
 from tarazu.pipeline.corpus.matching import Queries, index_queries
-from tarazu.pipeline.corpus.packs import Corpus
 from tarazu.pipeline.evaluation import measures
 from tarazu.pipeline.evaluation.noise import Traffic
 from tarazu.pipeline.evaluation.shard_loads import shard_loads
@@ -101,6 +102,11 @@ class HeldOut:
         parts = self.queries.conjunctions(match)
         index, order = index_queries(parts.offsets, parts.terms, df)
         self._indexed, self._of_queries = Queries(vocabulary, index), parts.of_queries[:, order]
+
+    def on_sample(self, documents: Array) -> "HeldOut":
+        sampled = copy.copy(self)
+        sampled.corpus = self.corpus.select(documents)
+        return sampled
 
     def loads(self, plans: Mapping[Name, Array], shards: int) -> dict[Name, Load]:
         names, loads = list(plans), {}

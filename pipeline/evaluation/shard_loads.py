@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from tarazu.pipeline.compute.arrays import Array
-from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.compute.executor import Executor, Lazy
 from tarazu.pipeline.compute.kernels import kernel
 from tarazu.pipeline.corpus.bags import Bags, read_bags
+from tarazu.pipeline.corpus.corpus import Block, Corpus
 from tarazu.pipeline.corpus.matching import Queries, QueryIndex, match, match_buffer
-from tarazu.pipeline.corpus.packs import Block, Corpus
 
-# Hits and term frequencies share a word, which halves the writes. So a job is kept under this
-# many documents.
+# Hits and term frequencies share a word, which halves the writes.
 _HIT_BITS = 24
+_JOB_DOCUMENTS = 1 << 18
 _ALIKE = 0.8
 
 
@@ -23,24 +23,33 @@ def shard_loads(
 ) -> list[Array]:
     """For each plan, [hits or summed term frequencies, query, shard]. Shard -1 is none."""
     # A plan that is another but for a few moves is counted as that one, plus what comes, less
-    # what goes.
-    columns: list[Array] = []
-    whole: list[int] = []
+    # what goes. So a column is a plan; or where a plan differs from another.
+    columns: list[tuple[Array, Array | None]] = []
     recipes = []
     for plan in plans:
-        like = next((at for at in whole if (columns[at] == plan).mean() > _ALIKE), None)
+        whole = (at for at, (other, unless) in enumerate(columns) if unless is None)
+        like = next((at for at in whole if (columns[at][0] == plan).mean() > _ALIKE), None)
         if like is None:
-            whole.append(len(columns))
             recipes.append([len(columns)])
-            columns.append(plan)
+            columns.append((plan, None))
         else:
             recipes.append([like, len(columns), len(columns) + 1])
-            columns += [np.where(plan != columns[like], side, -1) for side in (plan, columns[like])]
-    placed = np.column_stack([column.astype(np.int16) for column in columns])
+            columns += [(plan, columns[like][0]), (columns[like][0], plan)]
+
+    def placed(block: Block) -> tuple[Block, Array]:
+        at = block.documents
+        cells = [
+            p[at] if unless is None else np.where(p[at] == unless[at], -1, p[at])
+            for p, unless in columns
+        ]
+        return block, np.column_stack(cells)
 
     # A job returns a large array, so each takes many blocks. Sums of integers have no order.
-    count = min(len(corpus.blocks), max(2 * executor.workers, len(corpus) >> (_HIT_BITS - 2)))
-    jobs = [[(b, placed[b.documents]) for b in corpus.blocks[at::count]] for at in range(count)]
+    blocks = corpus.blocks
+    count = min(
+        len(blocks), executor.workers * -(-len(corpus) // _JOB_DOCUMENTS // executor.workers)
+    )
+    jobs = Lazy(lambda first: list(map(placed, blocks[first::count])), range(count))
     total = np.zeros((2, len(queries), len(columns) * shards), np.int64)
     for both in executor.map(partial(_tally_blocks, queries, shards), jobs):
         total[0] += both & (2**_HIT_BITS - 1)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.arrays import Array, sums_by
 from tarazu.pipeline.evaluation.held_out import HeldOut, Load
 from tarazu.pipeline.evaluation.measures import ratio
 from tarazu.pipeline.evaluation.noise import gain_over
@@ -17,8 +17,9 @@ from tarazu.pipeline.placement import budgets
 from tarazu.pipeline.placement.budgets import CURRENT, NO_MOVES, WHAT_IF
 from tarazu.pipeline.placement.limits import spread_over
 from tarazu.pipeline.placement.plan import changed
+from tarazu.pipeline.placement.start import Start
 from tarazu.pipeline.settings import Settings
-from tarazu.pipeline.settings.placement import STRATEGY_NAMES
+from tarazu.pipeline.settings.placement import STRATEGY_NAMES, ProfileSettings
 from tarazu.pipeline.storage.tables import with_columns
 
 _HEAVIEST = 5
@@ -31,62 +32,88 @@ _WHAT_IF = pa.schema(
     {"plan": pa.string(), "moves": pa.int64()}
     | dict.fromkeys(("df_cv", "tf_cv", "df_peak", "straggler", "gain", "gain_noise"), pa.float64())
     | dict.fromkeys(("max_moves", "count_spread", "size_spread"), pa.float64())
-    | {"within_limits": pa.bool_()}
+    | dict.fromkeys(("within_limits", "sampled"), pa.bool_())
 )
+
+
+class _Measured:
+    """Plans of one corpus, with their loads."""
+
+    def __init__(
+        self, held_out: HeldOut, plans: Mapping[str, Array], start: Start, shards: int
+    ) -> None:
+        self.held_out, self.plans, self._start = held_out, plans, start.plan
+        self.baseline = CURRENT if CURRENT in plans else "hash"
+        self._widths = dict.fromkeys(plans, shards)
+        if CURRENT in plans:
+            self._widths[CURRENT] = max(start.shards, int(plans[CURRENT].max()) + 1)
+        self.loads: dict[str, Load] = {}
+        for width in set(self._widths.values()):
+            alike = {name: plans[name] for name in plans if self._widths[name] == width}
+            self.loads |= held_out.loads(alike, width)
+
+    def compared(self, name: str, limits: ProfileSettings) -> dict[str, Any]:
+        before, after = (self.loads[each].hits.max(axis=1) for each in (self.baseline, name))
+        return (
+            gain_over(before, after, self.held_out.traffic)
+            | ({"gain_noise": 0.0} if name == self.baseline else {})
+            | {"moves": self._moves(name)}
+            | spread_over(self.held_out.corpus, self.plans[name], self._widths[name], limits)
+        )
+
+    def what_if(self, limits: ProfileSettings, whole: int) -> dict[str, dict[str, Any]]:
+        """The rows of the plans that are no strategy's, with moves as in a corpus of `whole`."""
+        forced, scale = NO_MOVES in self.plans and self._moves(NO_MOVES), whole / len(self._start)
+        return {
+            name: {"plan": budgets.after_forced_moves(name) if forced else name}
+            | {"max_moves": budgets.share_of(name), "sampled": scale > 1}
+            | self.loads[name].measures()
+            | self.compared(name, limits)
+            | {"moves": round(self._moves(name) * scale)}
+            for name in self.plans
+            if name not in (*STRATEGY_NAMES, CURRENT)
+        }
+
+    def _moves(self, name: str) -> int:
+        return int(changed(self._start, self.plans[name]).sum())
 
 
 def evaluate(
     held_out: HeldOut,
     plans: Mapping[str, Array],
-    start: Array,
+    start: Start,
     shards: int,
-    start_shards: int | None,
     settings: Settings,
+    sample: tuple[Array, Mapping[str, Array]] | None = None,
 ) -> dict[str, pa.Table]:
-    """Tables by name. `plans` holds the strategies, and the plans that budgets.py names."""
-    widths = dict.fromkeys(plans, shards)
-    if CURRENT in plans:
-        widths[CURRENT] = max(start_shards or shards, int(plans[CURRENT].max()) + 1)
-    loads: dict[str, Load] = {}
-    for width in set(widths.values()):
-        loads |= held_out.loads({n: plans[n] for n in plans if widths[n] == width}, width)
+    """Tables by name. `plans` holds the strategies, and the plans that budgets.py names.
+
+    Those may instead be of a `sample` of the documents, and are then compared within it.
+    """
+    measured = sampled = _Measured(held_out, plans, start, shards)
+    if sample:
+        documents, budgeted = sample
+        some = {measured.baseline: plans[measured.baseline][documents], **budgeted}
+        its_start = replace(start, plan=start.plan[documents])
+        sampled = _Measured(held_out.on_sample(documents), some, its_start, shards)
+    what_if, loads = sampled.what_if(settings.profile, len(held_out.corpus)), measured.loads
     strategies = [name for name in plans if name in (*STRATEGY_NAMES, CURRENT)]
-    baseline = CURRENT if CURRENT in plans else "hash"
     hits = held_out.matches(loads["hash"])
     heavy = hits > settings.evaluation.heavy_share * len(held_out.corpus)
-
-    def compared(name: str) -> dict[str, Any]:
-        before, after = (loads[each].hits.max(axis=1) for each in (baseline, name))
-        return (
-            gain_over(before, after, held_out.traffic)
-            | ({"gain_noise": 0.0} if name == baseline else {})
-            | {"moves": int(changed(start, plans[name]).sum())}
-            | spread_over(held_out.corpus, plans[name], widths[name], settings.profile)
-        )
-
     evaluation = [
         {"strategy": name}
         | loads[name].measures()
         | loads[name].stragglers(heavy, "heavy_")
         | loads[name].stragglers(held_out.unseen, "unseen_")
-        | compared(name)
+        | measured.compared(name, settings.profile)
         for name in strategies
     ]
-    forced = NO_MOVES in plans and changed(start, plans[NO_MOVES]).any()
-    what_if = {
-        name: {"plan": budgets.after_forced_moves(name) if forced else name}
-        | {"max_moves": budgets.share_of(name)}
-        | loads[name].measures()
-        | compared(name)
-        for name in plans
-        if name not in strategies
-    }
     schema = _WHAT_IF.append(pa.field("load_peak", pa.float64())) if held_out.groups else _WHAT_IF
     queries = _queries(held_out)
     in_place = CURRENT if CURRENT in plans else settings.placement.strategy
     return {
         "evaluation": pa.Table.from_pylist(evaluation),
-        "what_if": pa.Table.from_pylist([what_if[n] for n in WHAT_IF if n in plans], schema),
+        "what_if": pa.Table.from_pylist([what_if[n] for n in WHAT_IF if n in what_if], schema),
         "shard_load": pa.concat_tables(
             _shard_load(name, plans[name], loads[name], held_out.corpus.lengths)
             for name in strategies
@@ -123,13 +150,13 @@ def _on_busiest_shard(queries: pa.Table, load: Load) -> pa.Table:
 
 
 def _shard_load(name: str, plan: Array, load: Load, lengths: Array) -> pa.Table:
-    shards, placed = load.hits.shape[1], plan >= 0
+    shards = load.hits.shape[1]
     return pa.table(
         {
             "strategy": [name] * shards,
             "shard": np.arange(shards, dtype=np.int32),
-            "documents": np.bincount(plan[placed], minlength=shards),
-            "length": np.bincount(plan[placed], lengths[placed], shards).astype(np.int64),
+            "documents": sums_by(plan, None, shards).astype(np.int64),
+            "length": sums_by(plan, lengths, shards).astype(np.int64),
             "df": load.df_by_shard,
             "tf": load.tf_by_shard,
         }

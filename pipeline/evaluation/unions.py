@@ -9,7 +9,7 @@ from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.compute.kernels import kernel
 from tarazu.pipeline.corpus.bags import Bags, read_bags
-from tarazu.pipeline.corpus.packs import Block, Corpus
+from tarazu.pipeline.corpus.corpus import Block, Corpus
 from tarazu.pipeline.logs.distinct import DistinctQueries
 
 _WORDS = 16  # of 64 documents each, in one term's bitmap

@@ -33,8 +33,7 @@ def moves_within_noise(problem: Problem, start: Start, plans: Mapping[str, Array
     settled, moved = plans[NO_MOVES], plans[settings.strategy]
     if not (moves := int((settled != moved).sum())):
         return 0
-    before = start.shards_of(problem.corpus.ids)
-    return 0 if _are_worthwhile(problem, before, settled, moved) else moves
+    return 0 if _are_worthwhile(problem, start.plan, settled, moved) else moves
 
 
 def _are_worthwhile(problem: Problem, before: Array, settled: Array, moved: Array) -> bool:

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array
-from tarazu.pipeline.corpus.packs import Corpus, Pack
+from tarazu.pipeline.corpus.corpus import Corpus
+from tarazu.pipeline.corpus.packs import Pack
 from tarazu.pipeline.placement.own_routing import Change, is_own
 from tarazu.pipeline.storage.tables import parts_of, read_table, with_columns
 

@@ -94,11 +94,16 @@ def date_order(batches: Iterable[pa.Array], where: str, section: str) -> str | N
     """The order of day and month in a file's times. It reads no more batches than it needs."""
     dates: set[str] = set()
     for texts in batches:
-        dates |= {split.date for split in map(_split, texts.unique().to_pylist()) if split}
+        dates |= dates_in(texts)
         with suppress(InputError):
             if order := _date_order(dates, where, section):
                 return order
     return _date_order(dates, where, section)
+
+
+def dates_in(texts: pa.Array) -> set[str]:
+    """The dates as they are written, without their times of day."""
+    return {split.date for split in map(_split, texts.unique().to_pylist()) if split}
 
 
 def local_micros(instants: pa.ChunkedArray, zone: str) -> Array:

@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from tarazu.pipeline.compute.arrays import Array, groups_of
-from tarazu.pipeline.compute.executor import Executor
-from tarazu.pipeline.corpus.spill import Spill
-from tarazu.pipeline.corpus.spilled_bags import load_bags
+from tarazu.pipeline.compute.executor import Executor, Lazy
+from tarazu.pipeline.corpus.stored_bags import StoredBags
 from tarazu.pipeline.order.bisection import bisect, descend, gap_bits, term_sets
 from tarazu.pipeline.order.demand import WeightedQueries
 from tarazu.pipeline.order.heat import bm25_postings, heat
@@ -21,7 +20,7 @@ _TOP = 10
 class Blocks:
     """A corpus's bags of query terms. No result depends on the number of workers."""
 
-    bags: Spill
+    bags: StoredBags
     executor: Executor
     postings: int  # in one job, roughly
 
@@ -37,14 +36,16 @@ class Blocks:
         count = len(self.cut(every))
         idf = np.log(1 + (len(lengths) - df + 0.5) / (df + 0.5))
         relative = lengths / max(lengths.mean(), 1)
-        jobs = [(self.bags.select(every[at::count]), relative[at::count]) for at in range(count)]
+        jobs = Lazy(
+            lambda at: (self.bags.select(every[at::count]), relative[at::count]), range(count)
+        )
         found = np.empty((len(logs), len(lengths)))
         for at, heats in enumerate(self.executor.map(partial(_heats, logs, idf), jobs)):
             found[:, at::count] = heats
         return found
 
     def bisected(self, tiers: Sequence[Array], weights: Array) -> list[Array]:
-        orders = self.executor.map(partial(_bisect, weights), list(map(self.bags.select, tiers)))
+        orders = self.executor.map(partial(_bisect, weights), Lazy(self.bags.select, tiers))
         return [tier[order] for tier, order in zip(tiers, orders, strict=True)]
 
     def leaves(self, tiers: Sequence[tuple[Array, Array]], weights: Array) -> list[Array]:
@@ -66,7 +67,7 @@ class Blocks:
 
     def gap_bits(self, order: Array, weights: Array) -> Array:
         """Of `order`, and of the same with each job's documents shuffled."""
-        jobs = list(map(self.bags.select, self.cut(order)))
+        jobs = Lazy(self.bags.select, self.cut(order))
         bits: Array = np.sum(list(self.executor.map(partial(_gap_bits, weights), jobs)), axis=0)
         return bits
 
@@ -76,21 +77,23 @@ class Blocks:
         return work
 
 
-def _heats(logs: Sequence[WeightedQueries], idf: Array, job: tuple[Spill, Array]) -> list[Array]:
+def _heats(
+    logs: Sequence[WeightedQueries], idf: Array, job: tuple[StoredBags, Array]
+) -> list[Array]:
     bags, lengths = job
-    postings = bm25_postings(load_bags(bags), lengths, idf)
+    postings = bm25_postings(bags.load(), lengths, idf)
     return [heat(postings, queries, len(lengths), _TOP) for queries in logs]
 
 
-def _bisect(weights: Array, bags: Spill) -> Array:
-    return bisect(term_sets(load_bags(bags), weights))
+def _bisect(weights: Array, bags: StoredBags) -> Array:
+    return bisect(term_sets(bags.load(), weights))
 
 
-def _descend(weights: Array, job: tuple[Spill, int]) -> Array:
+def _descend(weights: Array, job: tuple[StoredBags, int]) -> Array:
     bags, new = job
-    return descend(term_sets(load_bags(bags), weights), len(bags.length) - new)
+    return descend(term_sets(bags.load(), weights), len(bags.length) - new)
 
 
-def _gap_bits(weights: Array, bags: Spill) -> tuple[float, float]:
-    sets, order = term_sets(load_bags(bags), weights), np.arange(len(bags.length))
+def _gap_bits(weights: Array, bags: StoredBags) -> tuple[float, float]:
+    sets, order = term_sets(bags.load(), weights), np.arange(len(bags.length))
     return gap_bits(sets, order), gap_bits(sets, np.random.default_rng(0).permutation(order))

@@ -1,48 +1,49 @@
 """A night's order: made anew, or the stored one with the new documents ranked into it."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array, groups_of
-from tarazu.pipeline.compute.executor import Executor
-from tarazu.pipeline.corpus.packs import Corpus
-from tarazu.pipeline.corpus.spilled_bags import spill_bags
+from tarazu.pipeline.corpus.corpus import Corpus
+from tarazu.pipeline.corpus.stored_bags import store_bags
 from tarazu.pipeline.logs.distinct import DistinctQueries, training_rows
 from tarazu.pipeline.order.blocks import Blocks
 from tarazu.pipeline.order.decay import Fit, fit_of
 from tarazu.pipeline.order.demand import WeightedQueries, expected_queries, term_weights
 from tarazu.pipeline.order.ranks import UNRANKED, ranks_within, spaced_ranks, tiers_of
+from tarazu.pipeline.storage.partitions import read_stamp, write_batches
+from tarazu.pipeline.storage.sql import Sql
 
 # These were chosen by replaying the last training day. Larger tiers bisect better, so they are few.
 _HOT_SHARES = (0.005, 0.02, 0.05)
 _JUDGING_QUERIES = 2000
-_STAMP = b"tarazu"
 
 
 @dataclass(frozen=True)
 class Ordering:
-    table: pa.Table  # doc_id, rank. Its metadata has how well the order fitted when it was made
+    ranks: Array
+    fit: Fit  # when the order was made
     new: int  # documents that had no rank
     decay: float
+
+    def write(self, corpus: Corpus, path: Path) -> None:
+        write_batches(corpus.with_ids(rank=self.ranks), path, stamp=asdict(self.fit))
 
 
 def order_corpus(
     corpus: Corpus,
     log: pa.Table,
-    stored: pa.Table | None,
+    stored: Path | None,
     job_postings: int,
-    scratch: Path,
-    executor: Executor,
+    sql: Sql,
 ) -> Ordering:
     """The ranks follow from the log's training rows alone. Its held-out rows judge them."""
     seen = DistinctQueries.of(training_rows(log))
-    bags, df = spill_bags(corpus, seen.vocabulary, scratch / "bags", executor)
-    blocks = Blocks(bags, executor, job_postings)
+    bags, df = store_bags(corpus, seen.vocabulary, sql.scratch / "bags", sql.executor)
+    blocks = Blocks(bags, sql.executor, job_postings)
     training = WeightedQueries.of(seen, seen.vocabulary)
     held_out = WeightedQueries.of(DistinctQueries.of(log.filter(log["held_out"])), seen.vocabulary)
     judges = held_out.most_asked(_JUDGING_QUERIES)
@@ -51,7 +52,7 @@ def order_corpus(
     )
 
     tiers, weights = _tiers(heat, corpus.lengths, blocks), term_weights(training, df)
-    ranks = _stored_ranks(stored, corpus)
+    ranks = _stored_ranks(stored, corpus, sql)
     new = int((ranks == UNRANKED).sum())
     if new == len(corpus):
         stored = None
@@ -63,10 +64,8 @@ def order_corpus(
     order = np.argsort(ranks)
     bits = blocks.gap_bits(order, term_weights(held_out, df))
     fit = fit_of(held_out_heat[order], int(_HOT_SHARES[-1] * len(order)), judges.counts, bits)
-    fresh = fit if stored is None else Fit(**json.loads(stored.schema.metadata[_STAMP]))
-    columns = {"doc_id": corpus.ids, "rank": ranks}
-    table = pa.table(columns, metadata={_STAMP: json.dumps(asdict(fresh))})
-    return Ordering(table, new, fit.decay_since(fresh))
+    fresh = fit if stored is None else Fit(**read_stamp(stored))
+    return Ordering(ranks, fresh, new, fit.decay_since(fresh))
 
 
 def _tiers(heat: Array, lengths: Array, blocks: Blocks) -> list[Array]:
@@ -79,11 +78,10 @@ def _tiers(heat: Array, lengths: Array, blocks: Blocks) -> list[Array]:
     return [np.sort(tier) for band in bands for tier in blocks.cut(band)]
 
 
-def _stored_ranks(stored: pa.Table | None, corpus: Corpus) -> Array:
+def _stored_ranks(stored: Path | None, corpus: Corpus, sql: Sql) -> Array:
     if stored is None:
         return np.full(len(corpus), UNRANKED, np.int64)
-    at = pc.index_in(corpus.ids, stored["doc_id"].combine_chunks())
-    return np.copy(stored["rank"].take(at).fill_null(UNRANKED).to_numpy())
+    return corpus.look_up(stored, "rank", np.int64(UNRANKED), sql)
 
 
 def _rank_new(ranks: Array, tonight: Array, blocks: Blocks, weights: Array) -> None:

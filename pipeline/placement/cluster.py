@@ -1,16 +1,12 @@
-"""The user's own cluster, from a `shard` column or from a dump's routing values."""
+"""The layout of the user's own index: its shards, and how it routes."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.messages.errors import InputError
-from tarazu.pipeline.placement.routing import route
 from tarazu.pipeline.settings.inputs import ClusterSettings
 
 _SIGNS = (("resized", ".resize.source."), ("shrunk", ".initial_recovery._id"))
@@ -67,16 +63,3 @@ def stated_layout(settings: ClusterSettings, beside_dump: dict[str, int]) -> dic
             "cluster.routing_shards to the routing_num_shards of GET _cluster/state/metadata/INDEX."
         )
     return layout
-
-
-def present_shards(catalog: pa.Table, shards: int, routing_shards: int | None) -> pa.Table:
-    """`doc_id, shard` for the documents that the cluster holds."""
-    if not 1 <= shards <= 1024 or (routing_shards or shards) % shards:
-        raise InputError(
-            f"The cluster's {routing_shards} routing shards are no multiple of its {shards} shards."
-        )
-    shard = catalog["shard"].combine_chunks()
-    routed = pc.is_valid(catalog["routing"]).combine_chunks()
-    values = route(catalog["routing"].drop_null().to_pylist(), shards, routing_shards)
-    shard = pc.replace_with_mask(shard, routed, pa.array(values, pa.int32()))
-    return pa.table({"doc_id": catalog["doc_id"], "shard": shard}).drop_null()

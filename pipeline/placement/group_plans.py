@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.corpus.bags import document_frequencies, read_bags
+from tarazu.pipeline.corpus.corpus import Block
 from tarazu.pipeline.corpus.matching import Queries, index_queries
-from tarazu.pipeline.corpus.packs import Block
 from tarazu.pipeline.logs.distinct import DistinctQueries
 from tarazu.pipeline.placement.budgets import BUDGETS, CURRENT, FRESH, budget_of
 from tarazu.pipeline.placement.group_balance import balance
 from tarazu.pipeline.placement.groups import REQUEST_COST, Groups, is_routed
-from tarazu.pipeline.placement.own_routing import group_routing, is_own
+from tarazu.pipeline.placement.own_routing import group_routing
 from tarazu.pipeline.placement.plan import changed
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.placement.profile.costs import survey
@@ -33,12 +33,12 @@ _PINNED = -2
 class GroupPlanner:
     problem: Problem
     groups: Groups
-    routing: pa.ChunkedArray  # each document's in the dump, or null
+    own_routing: Groups | None  # the user's values in the dump
 
     def plans(self, start: Start | None) -> dict[str, Array]:
         """As `plan.make_plans`. Groups go by their load under any strategy but `hash`."""
         problem, settings = self.problem, self.problem.settings.placement
-        before = start.shards_of(problem.corpus.ids) if start else problem.unplaced()
+        before = start.plan if start else problem.unplaced()
         # Even a fresh plan starts from where the groups are, since each move changes a routing.
         homes = np.where(
             (self.groups.of_document >= 0) & (before < problem.shards), before, UNPLACED
@@ -69,12 +69,12 @@ class GroupPlanner:
         """`group, shard, documents, load, routing`, with the load as a share, heaviest first."""
         shards, names = self.groups.commonest(plan), self.groups.names.to_pylist()
         layout = self.problem.shards, self.problem.routing_shards
-        groups, base = self._amounts
+        groups = self._amounts[0]
         columns = {
             "group": self.groups.names,
             "shard": shards.astype(np.int32),
             "documents": groups[:, 2].astype(np.int64),
-            "load": groups[:, 0] / max(groups[:, 0].sum() + base[:, 0].sum(), 1),
+            "load": groups[:, 0] / max(self._total[0], 1),
             "routing": [
                 group_routing(name, present, shard, *layout)
                 for name, present, shard in zip(names, self._present_routing, shards, strict=True)
@@ -84,13 +84,12 @@ class GroupPlanner:
 
     def _plan(self, strategy: str, start: Array, budget: float) -> Array:
         problem, groups = self.problem, self.groups
-        amounts, loose = self._amounts
-        scale = np.sqrt(_WEIGHTS) * problem.shards / np.maximum(amounts.sum(0) + loose.sum(0), 1)
-        base = np.column_stack([problem.totals(start, column) for column in loose.T])
+        amounts, base = self._amounts[0], self._loose(start)
+        scale = np.sqrt(_WEIGHTS) * problem.shards / np.maximum(self._total, 1)
         shards = balance(
             amounts * scale, amounts[:, 2], groups.commonest(start), base * scale, budget
         )
-        plan = start.astype(np.int32)
+        plan = start.copy()
         plan[groups.members] = shards[groups.of_document[groups.members]]
         if len(groups.members) == len(plan):
             return plan
@@ -110,25 +109,29 @@ class GroupPlanner:
     @cached_property
     def _present_routing(self) -> list[str]:
         """For each group: the user's own value that most of its documents have, or its name."""
-        ids, routing = self.problem.corpus.ids.to_pylist(), self.routing.to_pylist()
-        own = pa.array(
-            [r if is_own(i, r) else None for i, r in zip(ids, routing, strict=True)], pa.string()
-        ).dictionary_encode()
-        at = self.groups.commonest(own.indices.fill_null(-1).to_numpy())
-        return list(
-            pc.coalesce(
-                own.dictionary.take(pa.array(at, mask=at < 0)), self.groups.names
-            ).to_pylist()
-        )
+        if not (own := self.own_routing):
+            return list(self.groups.names.to_pylist())
+        at = self.groups.commonest(own.of_document)
+        present = own.names.take(pa.array(at, mask=at < 0))
+        return list(pc.coalesce(present, self.groups.names).to_pylist())
 
     @cached_property
     def _amounts(self) -> tuple[Array, Array]:
-        """Load, matching and documents: of each group, and of each document that is in none."""
+        """Each group's load, matching and documents; and each document's matching."""
         work, groups = _work_by_document(self.problem, self.groups), self.groups
-        by_document = np.column_stack([work, work, np.ones(len(work))])
-        amounts = np.column_stack([groups.totals(column) for column in by_document.T])
+        amounts = np.column_stack([groups.totals(column) for column in (work, work, None)])
         amounts[:, 0] += REQUEST_COST * groups.requests(self.problem.training)[0]
-        return amounts, by_document * (groups.of_document < 0)[:, None]
+        return amounts, work
+
+    def _loose(self, plan: Array) -> Array:
+        """The same amounts for each shard, of its documents that are in no group."""
+        loose, work = np.where(self.groups.of_document < 0, plan, UNPLACED), self._amounts[1]
+        return np.column_stack([self.problem.totals(loose, each) for each in (work, work, None)])
+
+    @cached_property
+    def _total(self) -> Array:
+        total: Array = self._amounts[0].sum(0) + self._loose(np.zeros(1, np.int8)).sum(0)
+        return total
 
 
 def _work_by_document(problem: Problem, groups: Groups) -> Array:

@@ -1,5 +1,6 @@
 """Groups of documents that share a shard, such as a tenant's, and the searches routed to them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -8,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from tarazu.pipeline.compute.arrays import Array
-from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.compute.arrays import Array, sums_by, where
+from tarazu.pipeline.corpus.corpus import Corpus
 from tarazu.pipeline.logs.distinct import GROUP_MARK
-from tarazu.pipeline.placement.own_routing import MOVED_SUFFIX, is_own
+from tarazu.pipeline.placement.own_routing import MOVED_SUFFIX, own_values
 from tarazu.pipeline.placement.problem import UNPLACED
 from tarazu.pipeline.storage.tables import numbers, with_columns
 
@@ -25,20 +26,30 @@ class Groups:
     of_document: Array  # -1 for a document in none
 
     @classmethod
-    def named(cls, column: pa.ChunkedArray) -> "Groups | None":
-        names = column.unique().drop_null().sort()
-        return (
-            cls(names, pc.index_in(column, names).fill_null(-1).to_numpy()) if len(names) else None
+    def named(cls, column: Callable[[], Iterable[pa.ChunkedArray]]) -> "Groups | None":
+        """`column` gives each document's group or null, in batches, and is called twice."""
+        distinct = [batch.unique().drop_null() for batch in column()]
+        if not len(names := pa.chunked_array(distinct, pa.string()).unique().sort()):
+            return None
+        numbered = (pc.index_in(batch, names).fill_null(-1).to_numpy() for batch in column())
+        return cls(names, np.concatenate(list(numbered)))
+
+    @classmethod
+    def of_own_routing(cls, rows: Callable[[], Iterable[pa.Table]]) -> "Groups | None":
+        """By the routing values that are the user's. `rows` have `doc_id` and `routing`."""
+        return cls.named(
+            lambda: (own_values(batch["doc_id"], batch["routing"]) for batch in rows())
         )
 
     @classmethod
-    def by_routing(cls, ids: pa.ChunkedArray, routing: pa.ChunkedArray) -> "Groups | None":
+    def by_routing(cls, rows: Callable[[], Iterable[pa.Table]], own: "Groups") -> "Groups | None":
         """A document whose id happens to be a group's routing value is in that group."""
-        if routing.null_count == len(routing):
-            return None
-        own = pa.array(map(is_own, ids.to_pylist(), routing.to_pylist()), pa.bool_())
-        shared = pc.is_in(routing, routing.filter(own).unique())
-        return cls.named(pc.if_else(shared, _unmoved(routing), None))
+        return cls.named(
+            lambda: (
+                pc.if_else(pc.is_in(batch["routing"], own.names), _unmoved(batch["routing"]), None)
+                for batch in rows()
+            )
+        )
 
     def __len__(self) -> int:
         return len(self.names)
@@ -46,18 +57,18 @@ class Groups:
     @cached_property
     def members(self) -> Array:
         """The documents that are in a group."""
-        return np.flatnonzero(self.of_document >= 0)
+        return where(self.of_document >= 0)
 
     @property
-    def column(self) -> pa.Array:
-        return self.names.take(pa.array(self.of_document, mask=self.of_document < 0))
+    def column(self) -> pa.DictionaryArray:
+        return self._spelled(self.names)
 
-    def totals(self, by_document: Array) -> Array:
-        return np.bincount(self.of_document[self.members], by_document[self.members], len(self))
+    def totals(self, by_document: Array | None) -> Array:
+        return sums_by(self.of_document, by_document, len(self))
 
     def commonest(self, values: Array) -> Array:
         """For each group, the commonest of its documents' `values`; -1 only if all have it."""
-        cells = self.of_document[self.members], values[self.members] + 1
+        cells = self.of_document[self.members], values[self.members].astype(np.int32) + 1
         votes = np.where(cells[1] > 0, len(values) + 1, 1)
         return np.ravel(csr_array((votes, cells)).argmax(axis=1) - 1)
 
@@ -85,8 +96,11 @@ class Groups:
         """Both with one more term for a group, so that a routed query matches within it alone."""
         spaced = partial(pc.binary_join_element_wise, null_handling="skip")
         words = spaced(pc.binary_join(log["terms"], " "), _marks(self.asked(log)), " ")
-        table = with_columns(corpus.table, mark=_marks(self.of_document))
-        return replace(corpus, table=table), with_columns(log, terms=pc.split_pattern(words, " "))
+        marks = self._spelled(_marks(np.arange(len(self))))
+        return replace(corpus, marks=marks), with_columns(log, terms=pc.split_pattern(words, " "))
+
+    def _spelled(self, names: pa.Array) -> pa.DictionaryArray:
+        return pa.DictionaryArray.from_arrays(self.of_document, names, mask=self.of_document < 0)
 
 
 def is_routed(log: pa.Table) -> bool:

@@ -1,5 +1,9 @@
 """`hash`: what the engine does when nobody routes."""
 
+from functools import partial
+
+import numpy as np
+
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.placement.routing import route
@@ -7,6 +11,11 @@ from tarazu.pipeline.placement.routing import route
 
 def place(problem: Problem, start: Array) -> Array:
     """The id alone decides, so `start` has no say."""
-    ids = problem.corpus.ids.to_pylist()
-    salted = ids if problem.trial is None else (f"{problem.trial}:{doc_id}" for doc_id in ids)
-    return route(salted, problem.shards, problem.routing_shards)
+    job = partial(_hashed, problem.trial, problem.shards, problem.routing_shards)
+    parts = problem.corpus.map_ids(job, problem.executor)
+    return np.concatenate([part.astype(start.dtype) for part in parts])
+
+
+def _hashed(trial: int | None, shards: int, routing_shards: int | None, ids: list[str]) -> Array:
+    salted = ids if trial is None else (f"{trial}:{doc_id}" for doc_id in ids)
+    return route(salted, shards, routing_shards)

@@ -4,22 +4,29 @@ import heapq
 
 import numpy as np
 
-from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.arrays import Array, slices_of
+from tarazu.pipeline.compute.kernels import kernel
 
 
-def deal(amounts: Array, loads: Array) -> Array:
-    """Each amount in turn goes to the bin with the least so far; a tie, to the first such bin."""
-    heap = sorted(zip(loads.tolist(), range(len(loads)), strict=True))
-    chosen = []
-    for amount in amounts.tolist():
-        load, lightest = heap[0]
-        heapq.heapreplace(heap, (load + amount, lightest))
-        chosen.append(lightest)
-    return np.array(chosen, np.int32)
+def extend(start: Array, documents: Array, amounts: Array | None, loads: Array) -> Array:
+    """`start`, with each of `documents` in turn in the first bin that has the least load.
 
-
-def extend(start: Array, documents: Array, amounts: Array, loads: Array) -> Array:
-    """`start`, with `documents` dealt by their `amounts` onto shards that hold `loads`."""
-    plan = start.copy()
-    plan[documents] = deal(amounts[documents], loads)
+    Without `amounts`, each document adds 1.
+    """
+    plan, held = start.copy(), loads.astype(float)
+    for run in slices_of(len(documents)):
+        some = documents[run]
+        plan[some] = _deal(np.ones(len(some)) if amounts is None else amounts[some] * 1.0, held)
     return plan
+
+
+@kernel
+def _deal(amounts: Array, loads: Array) -> Array:
+    heap = [(load, number) for number, load in enumerate(loads)]
+    heapq.heapify(heap)
+    chosen = np.empty(len(amounts), np.int32)
+    for at, amount in enumerate(amounts):
+        chosen[at] = lightest = heap[0][1]
+        loads[lightest] += amount
+        heapq.heapreplace(heap, (loads[lightest], lightest))
+    return chosen

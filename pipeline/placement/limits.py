@@ -4,15 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from tarazu.pipeline.compute.arrays import Array
-from tarazu.pipeline.corpus.packs import Corpus
-from tarazu.pipeline.placement.problem import UNPLACED, Problem
+from tarazu.pipeline.compute.arrays import Array, sums_by
+from tarazu.pipeline.corpus.corpus import Corpus
+from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.settings.placement import ProfileSettings
-from tarazu.pipeline.storage.tables import numbers
-
-
-def sizes_of(corpus: Corpus) -> Array:
-    return np.column_stack([np.ones(len(corpus)), corpus.lengths, numbers(corpus.table, "size")])
 
 
 def limits(total: Array, shards: int, settings: ProfileSettings) -> tuple[Array, Array]:
@@ -55,7 +50,7 @@ def spread_over(
 
 def surplus(problem: Problem, plan: Array) -> float:
     """The share of documents, size or load that lies above the shards' mean: the largest."""
-    load = problem.totals(plan, numbers(problem.weights, "moffat_load"))
+    load = problem.totals(plan, problem.weights["moffat_load"])
     held = np.vstack([_held(problem.corpus, plan, problem.shards), load])
     above = np.maximum(held - held.mean(axis=1, keepdims=True), 0).sum(axis=1)
     return float((above / np.maximum(held.sum(axis=1), 1e-9)).max())
@@ -67,5 +62,4 @@ def _own_breach(held: Array, settings: ProfileSettings) -> float:
 
 
 def _held(corpus: Corpus, plan: Array, shards: int) -> Array:
-    placed = plan != UNPLACED
-    return np.array([np.bincount(plan[placed], of, shards) for of in sizes_of(corpus)[placed].T])
+    return np.array([sums_by(plan, of, shards) for of in (None, corpus.lengths, corpus.sizes)])

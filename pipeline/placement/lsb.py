@@ -6,24 +6,21 @@ in rounds, one to each shard: the heaviest group of a round to the shard with th
 
 import numpy as np
 
-from tarazu.pipeline.compute.arrays import Array
-from tarazu.pipeline.placement.least_loaded import deal
-from tarazu.pipeline.placement.problem import Problem
-from tarazu.pipeline.storage.tables import numbers
+from tarazu.pipeline.compute.arrays import Array, largest_first, sums_by
+from tarazu.pipeline.placement.least_loaded import extend
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
 
 
 def place(problem: Problem, start: Array) -> Array:
-    load, length = numbers(problem.weights, "lsb_load"), problem.corpus.lengths
-    new = problem.arrivals(start)
-    new = new[np.argsort(-length[new], kind="stable")]
-    groups = problem.shards * problem.settings.placement.lsb_groups
-    group = deal(length[new], np.zeros(groups))
-    group_load = np.bincount(group, load[new], groups)
-    shard_load = problem.totals(start, load).astype(float)
-    shard_of = np.empty(groups, np.int32)
+    groups, length = problem.shards * problem.settings.placement.lsb_groups, problem.corpus.lengths
+    longest = largest_first(problem.arrivals(start), length)
+    ungrouped = np.full(len(start), UNPLACED, np.min_scalar_type(-groups))
+    group = extend(ungrouped, longest, length, np.zeros(groups))
+    del longest, ungrouped
+    load = problem.weights["lsb_load"]
+    group_load, shard_load = sums_by(group, load, groups), problem.totals(start, load)
+    shard_of = np.empty(groups, start.dtype)
     for dealt in np.argsort(-group_load, kind="stable").reshape(-1, problem.shards):
         shard_of[dealt] = np.argsort(shard_load, kind="stable")
         shard_load[shard_of[dealt]] += group_load[dealt]
-    plan = start.copy()
-    plan[new] = shard_of[group]
-    return plan
+    return np.where(start == UNPLACED, shard_of[group], start)

@@ -6,9 +6,8 @@ A document's load is Σ count(t)·df(t) over its distinct terms. It goes to the 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.placement.least_loaded import extend
 from tarazu.pipeline.placement.problem import Problem
-from tarazu.pipeline.storage.tables import numbers
 
 
 def place(problem: Problem, start: Array) -> Array:
-    load = numbers(problem.weights, "moffat_load")
+    load = problem.weights["moffat_load"]
     return extend(start, problem.arrivals(start), load, problem.totals(start, load))

@@ -8,6 +8,9 @@ import itertools
 import re
 from collections.abc import Iterable
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted
 from tarazu.pipeline.placement.routing import route
@@ -22,6 +25,12 @@ Change = tuple[str, str | None, str]  # a document's id, its routing now, and it
 def is_own(doc_id: str, routing: str | None) -> bool:
     """Whether `routing` is the user's: neither the default, which is the id, nor one of ours."""
     return routing is not None and routing != doc_id and not _OURS.fullmatch(routing)
+
+
+def own_values(ids: pa.ChunkedArray, routing: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`routing` where it `is_own`, and else null."""
+    ours = pc.match_substring_regex(routing, f"^{_OURS.pattern}$")
+    return pc.if_else(pc.or_(ours, pc.equal(routing, ids)), None, routing)
 
 
 def group_routing(

@@ -1,6 +1,9 @@
 """A build's plans: the chosen strategy from its starting point, and the others to compare with."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.placement.budgets import BUDGETS, CURRENT, FRESH, NO_MOVES, budget_of, name_of
@@ -11,54 +14,96 @@ from tarazu.pipeline.placement.strategies import REBALANCERS, STRATEGIES
 
 # A budget is this much more than the surplus, since not every move takes a document out of it.
 _SLACK = 1.15
+_USUAL_SHARE = max(BUDGETS.values())
 
 
-def make_plans(problem: Problem, start: Start | None) -> dict[str, Array]:
+def make_plans(problem: Problem, start: Start | None, what_if: bool = True) -> dict[str, Array]:
     """A plan for each strategy; and, given a start, the plans that budgets.py names.
 
-    Strategies that are not chosen start from nothing, to show what they would give.
+    Strategies that are not chosen start from nothing, to show what they would give. Without
+    `what_if`, the only budget is `NO_MOVES`, and only if the chosen plan may be that one.
     """
     settings = problem.settings.placement
-    plans = {name: place(problem, problem.unplaced()) for name, place in STRATEGIES.items()}
+    is_kept = start is not None and start.is_kept_under(settings)
+    plans = {
+        name: place(problem, problem.unplaced())
+        for name, place in STRATEGIES.items()
+        if not (is_kept and name == settings.strategy)
+    }
     if start is None:
         return plans
-    before = start.shards_of(problem.corpus.ids)
-    if start.strategy is None:
-        plans[CURRENT] = before
-    # "What if" shows the chosen strategy if that can move documents, and else one that can.
-    mover = settings.strategy if settings.strategy in REBALANCERS else next(iter(REBALANCERS))
-    plans[FRESH] = plans[mover]
-    placed = int((before != UNPLACED).sum())
-    most = budget_of(max(settings.max_moves, *BUDGETS.values()), placed)
-    staying = reshard(problem, before, start.shards, spare=True)
-    with_moves = REBALANCERS[mover](problem, staying, before, most)
-    # The best single moves take a crowded shard's longest documents, and leave it with too many
-    # short ones. A budget that allows it first takes a cross-section.
-    thinned = thin_out(problem, staying, spare=True)
-    crowd = int((thinned != staying).sum())
-
-    def spend(budget: int) -> Array:
-        if max(BUDGETS.values()) * placed < crowd <= budget:
-            return REBALANCERS[mover](problem, thinned, before, budget - crowd)(budget - crowd)
-        if budget > most:
-            return REBALANCERS[mover](problem, staying, before, budget)(budget)
-        return with_moves(budget)
-
-    for name, share in BUDGETS.items():
-        plans[name] = spend(budget_of(share, placed))
-    needed = _SLACK * surplus(problem, plans[NO_MOVES])
-    if needed > max(settings.max_moves, *BUDGETS.values()):
-        percent = min(100, 5 * math.ceil(20 * needed))
-        plans[name_of(percent)] = spend(budget_of(percent / 100, placed))
-
-    if not start.is_kept_under(settings):
-        return plans
-    if settings.strategy == mover:
-        plans[mover] = spend(budget_of(settings.max_moves, placed))
+    budgets = _Budgets(problem, start)
+    if is_kept and settings.strategy == budgets.mover:
+        plans |= {budgets.mover: budgets.spend(settings.max_moves), NO_MOVES: budgets.spend(0)}
+        fresh = None
     else:
-        staying = reshard(problem, before, start.shards, spare=False)
-        plans[settings.strategy] = STRATEGIES[settings.strategy](problem, staying)
-    return plans
+        if is_kept:
+            staying = reshard(problem, start.plan, start.shards, spare=False)
+            plans[settings.strategy] = STRATEGIES[settings.strategy](problem, staying)
+        fresh = plans[budgets.mover]
+    plans = {name: plans[name] for name in STRATEGIES} | plans  # in the usual order
+    if start.strategy is None:
+        plans[CURRENT] = start.plan
+    return plans | budgets.what_if(fresh) if what_if else plans
+
+
+def what_if_plans(problem: Problem, start: Start) -> dict[str, Array]:
+    return _Budgets(problem, start).what_if(None)
+
+
+@dataclass(frozen=True)
+class _Budgets:
+    """The plans that go on from a start, by the share of its documents that they may move."""
+
+    problem: Problem
+    start: Start
+
+    @property
+    def mover(self) -> str:
+        """The chosen strategy if that can move documents, and else one that can."""
+        strategy = self.problem.settings.placement.strategy
+        return strategy if strategy in REBALANCERS else next(iter(REBALANCERS))
+
+    def what_if(self, fresh: Array | None) -> dict[str, Array]:
+        if fresh is None:
+            fresh = STRATEGIES[self.mover](self.problem, self.problem.unplaced())
+        plans = {FRESH: fresh} | {name: self.spend(share) for name, share in BUDGETS.items()}
+        needed = _SLACK * surplus(self.problem, plans[NO_MOVES])
+        if needed > self._largest_share:
+            percent = min(100, 5 * math.ceil(20 * needed))
+            plans[name_of(percent)] = self.spend(percent / 100)
+        return plans
+
+    def spend(self, share: float) -> Array:
+        budget = budget_of(share, self._placed)
+        if share > _USUAL_SHARE:
+            # The best single moves take a crowded shard's longest documents, and leave it with too
+            # many short ones. A budget that allows it first takes a cross-section.
+            thinned = thin_out(self.problem, self._staying, spare=True)
+            if _USUAL_SHARE * self._placed < (crowd := (thinned != self._staying).sum()) <= budget:
+                return self._rebalanced(thinned, budget - crowd)(budget - crowd)
+        if share > self._largest_share:
+            return self._rebalanced(self._staying, budget)(budget)
+        return self._with_moves(budget)
+
+    @property
+    def _largest_share(self) -> float:
+        return max(self.problem.settings.placement.max_moves, _USUAL_SHARE)
+
+    @cached_property
+    def _placed(self) -> int:
+        return int((self.start.plan != UNPLACED).sum())
+
+    @cached_property
+    def _staying(self) -> Array:
+        return reshard(self.problem, self.start.plan, self.start.shards, spare=True)
+
+    @cached_property
+    def _with_moves(self) -> Callable[[int], Array]:
+        return self._rebalanced(self._staying, budget_of(self._largest_share, self._placed))
+
+    def _rebalanced(self, staying: Array, most: int) -> Callable[[int], Array]:
+        return REBALANCERS[self.mover](self.problem, staying, self.start.plan, int(most))
 
 
 def changed(start: Array, plan: Array) -> Array:

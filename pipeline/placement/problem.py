@@ -1,14 +1,16 @@
 """What a strategy may know. Held-out queries are not part of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.arrays import Array, sums_by, where
 from tarazu.pipeline.compute.executor import Executor
-from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.corpus.corpus import Corpus
 from tarazu.pipeline.settings import Settings
 
 UNPLACED = -1
@@ -17,7 +19,7 @@ UNPLACED = -1
 @dataclass(frozen=True, eq=False)
 class Problem:
     corpus: Corpus
-    weights: pa.Table  # a row for each document
+    weights: Mapping[str, Array]  # the columns of `document_weights`
     training: pa.Table  # the training days' queries
     shards: int
     settings: Settings
@@ -27,19 +29,29 @@ class Problem:
     match: str = "all"
     # A trial shuffles the input, salts the ids and jitters the sizes. A real build has none.
     trial: int | None = None
+    sample_of: "Sampled | None" = None
+
+    @property
+    def scale(self) -> float:
+        """How many documents each one stands for."""
+        return len(self.sample_of.whole.corpus) / len(self.corpus) if self.sample_of else 1
 
     def unplaced(self) -> Array:
-        return np.full(len(self.corpus), UNPLACED, np.int32)
+        return np.full(len(self.corpus), UNPLACED, np.int8 if self.shards < 127 else np.int16)
 
     def arrivals(self, start: Array) -> Array:
         """The documents that `start` leaves unplaced, in the order in which they come."""
-        documents = np.flatnonzero(start == UNPLACED)
+        documents = where(start == UNPLACED)
         return documents if self.trial is None else self.random().permutation(documents)
 
-    def totals(self, plan: Array, amounts: Array) -> Array:
-        """The sum of `amounts` on each shard."""
-        placed = plan != UNPLACED
-        return np.bincount(plan[placed], amounts[placed], self.shards)
+    def totals(self, plan: Array, amounts: Array | None) -> Array:
+        """The sum of `amounts` on each shard, or else the count of its documents."""
+        return sums_by(plan, amounts, self.shards)
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.trial)
+
+
+class Sampled(NamedTuple):
+    whole: Problem
+    documents: Array

@@ -1,52 +1,75 @@
 """Plans as tables, and back."""
 
-import json
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.corpus.corpus import Corpus
 from tarazu.pipeline.placement.limits import spread
-from tarazu.pipeline.placement.problem import Problem
-from tarazu.pipeline.placement.start import Start, list_moves
-from tarazu.pipeline.storage.tables import numbers, with_columns
+from tarazu.pipeline.placement.plan import changed
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
+from tarazu.pipeline.placement.start import Start
+from tarazu.pipeline.storage.partitions import (
+    Columns,
+    count_values,
+    read_batches,
+    read_stamp,
+    write_batches,
+)
+from tarazu.pipeline.storage.sql import Sql
 
+ASSIGNMENT = pa.schema({"doc_id": pa.string(), "shard": pa.int32()})
+_MOVES = pa.schema({"doc_id": pa.string(), "from_shard": pa.int32(), "to_shard": pa.int32()})
 _START = "start"
-_STAMP = b"tarazu"
+_CHANGES = """
+SELECT doc_id, old.shard AS from_shard, new.shard AS to_shard FROM old FULL JOIN new USING (doc_id)
+WHERE old.shard IS DISTINCT FROM new.shard ORDER BY doc_id
+"""
 
 
-def plan_tables(
-    problem: Problem, plans: dict[str, Array], start: Start | None, groups: pa.Array | None
-) -> dict[str, pa.Table]:
-    """`assignment` and `moves` for the chosen strategy, and `plans` with a column for each plan."""
-    ids, strategy = problem.corpus.ids, problem.settings.placement.strategy
-    assignment = pa.table({"doc_id": ids, "shard": plans[strategy]})
-    before = start.shards_of(ids) if start else problem.unplaced()
-    stamp = json.dumps({"shards": problem.shards, "strategy": strategy})
-    published = assignment if groups is None else with_columns(assignment, group=groups)
-    return {
-        # The file says what made it, so that it is all that the next night needs.
-        "assignment": published.replace_schema_metadata({_STAMP: stamp}),
-        "moves": list_moves(start, assignment),
-        "plans": pa.table({"doc_id": ids, _START: before, **plans}),
-    }
+def write_assignment(problem: Problem, plan: Array, groups: pa.Array | None, path: Path) -> None:
+    """The file says what made it, so that it is all that the next night needs."""
+    stamp = {"shards": problem.shards, "strategy": problem.settings.placement.strategy}
+    schema = ASSIGNMENT if groups is None else ASSIGNMENT.append(pa.field("group", pa.string()))
+    columns = {"shard": plan} | ({} if groups is None else {"group": groups})
+    write_batches(problem.corpus.with_ids(**columns), path, schema, stamp)
 
 
-def start_from(assignment: pa.Table) -> Start:
-    stamp = json.loads(assignment.schema.metadata[_STAMP])
-    return Start(assignment.replace_schema_metadata(), stamp["shards"], stamp["strategy"])
+def start_from(assignment: Path, corpus: Corpus, sql: Sql, shards: int | None = None) -> Start:
+    """The last build's assignment; or, with the number of its `shards`, a cluster's."""
+    plan = corpus.look_up(assignment, "shard", np.int16(UNPLACED), sql)
+    return Start(plan, shards, None) if shards else Start(plan, **read_stamp(assignment))
 
 
-def read_plans(table: pa.Table) -> tuple[dict[str, Array], Array]:
+def write_moves(before: Path | None, after: Path, path: Path, sql: Sql) -> None:
+    """A row for each document that is new, moved or deleted between two assignments."""
+    if not before:
+        write_batches([], before := sql.new_path(), ASSIGNMENT)
+    sql.save(_CHANGES, path, _MOVES, old=before, new=after)
+
+
+def write_plans(
+    problem: Problem, plans: Mapping[str, Array], start: Start | None, path: Path
+) -> None:
+    before = start.plan if start else problem.unplaced()
+    write_batches(problem.corpus.with_ids(**{_START: before}, **plans), path)
+
+
+def read_plans(path: Path) -> tuple[dict[str, Array], Array]:
     """The plans by name, and the start."""
-    plans = {name: numbers(table, name) for name in table.column_names[1:]}
-    start = plans.pop(_START)
-    return plans, start
+    columns = Columns(path)
+    return {name: columns[name] for name in list(columns)[2:]}, columns[_START]
 
 
-def describe(problem: Problem, plan: Array, moves: pa.Table, start: Start | None) -> dict[str, Any]:
-    new, deleted = moves["from_shard"].null_count, moves["to_shard"].null_count
+def describe(
+    problem: Problem, plan: Array, start: Start | None, before: Path | None
+) -> dict[str, Any]:
+    stayed = int((start.plan != UNPLACED).sum()) if start else 0
+    held = count_values(rows["shard"] for rows in read_batches(before, ["shard"])) if before else {}
     return {
         "shards": problem.shards,
         "strategy": problem.settings.placement.strategy,
@@ -54,9 +77,9 @@ def describe(problem: Problem, plan: Array, moves: pa.Table, start: Start | None
         "start": start and ("cluster" if start.strategy is None else "parent"),
         "start_shards": start and start.shards,
         "start_strategy": start and start.strategy,
-        "start_lowest": start and pc.min(start.assignment["shard"]).as_py(),
-        "new": new,
-        "deleted": deleted,
-        "moved": len(moves) - new - deleted,
+        "start_lowest": min(held, default=None),
+        "new": len(plan) - stayed,
+        "deleted": sum(held.values()) - stayed,
+        "moved": int(changed(start.plan, plan).sum()) if start else 0,
         **spread(problem, plan),
     }

@@ -1,12 +1,9 @@
 """`round-robin`: in input order, each to the shard with the fewest."""
 
-import numpy as np
-
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.placement.least_loaded import extend
 from tarazu.pipeline.placement.problem import Problem
 
 
 def place(problem: Problem, start: Array) -> Array:
-    ones = np.ones(len(start))
-    return extend(start, problem.arrivals(start), ones, problem.totals(start, ones))
+    return extend(start, problem.arrivals(start), None, problem.totals(start, None))

@@ -1,10 +1,8 @@
-"""The starting point: the last build's assignment or the user's cluster, and the moves from it."""
+"""The starting point: the last build's assignment or the user's cluster."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from tarazu.pipeline.compute.arrays import Array, groups_of
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
@@ -17,7 +15,7 @@ _SPARE = 0.1
 
 @dataclass(frozen=True)
 class Start:
-    assignment: pa.Table  # doc_id, shard
+    plan: Array  # for tonight's documents
     shards: int
     strategy: str | None  # what made it; None for the user's own cluster
 
@@ -25,14 +23,10 @@ class Start:
         """Whether tonight's plan goes on from here, and is not made afresh."""
         return not settings.fresh and self.strategy in (None, settings.strategy)
 
-    def shards_of(self, ids: pa.ChunkedArray) -> Array:
-        at = pc.index_in(ids, self.assignment["doc_id"].combine_chunks())
-        return np.array(self.assignment["shard"].take(at).fill_null(UNPLACED), np.int32)
-
 
 def reshard(problem: Problem, start: Array, shards_before: int, spare: bool) -> Array:
     """`start` with the documents unplaced that a new number of shards forces to move."""
-    plan = np.where(start < problem.shards, start, UNPLACED).astype(np.int32)
+    plan = np.where(start < problem.shards, start, UNPLACED).astype(problem.unplaced().dtype)
     return plan if problem.shards == shards_before else thin_out(problem, plan, spare)
 
 
@@ -42,19 +36,12 @@ def thin_out(problem: Problem, start: Array, spare: bool) -> Array:
     for shard, members in groups_of(start):
         excess = (len(members) - fair) * (1 + _SPARE if spare else 1)
         if shard != UNPLACED and (leaving := min(round(excess), len(members))) > 0:
-            # Evenly through the sizes, so that those who leave are like those who stay.
-            by_size = members[np.argsort(problem.corpus.lengths[members], kind="stable")]
-            plan[by_size[((np.arange(leaving) + 0.5) * len(members) / leaving).astype(int)]] = (
-                UNPLACED
-            )
+            plan[cross_section(problem, members, leaving)] = UNPLACED
     return plan
 
 
-def list_moves(start: Start | None, assignment: pa.Table) -> pa.Table:
-    """`doc_id, from_shard, to_shard` for each document that is new, moved or deleted."""
-    before = start.assignment if start else assignment.slice(0, 0)
-    before = before.select(["doc_id", "shard"]).rename_columns(["doc_id", "from_shard"])
-    after = assignment.rename_columns(["doc_id", "to_shard"])
-    both = before.join(after, "doc_id", join_type="full outer")
-    same = pc.equal(both["from_shard"], both["to_shard"]).fill_null(False)
-    return both.filter(pc.invert(same)).sort_by("doc_id")
+def cross_section(problem: Problem, members: Array, count: int, offset: float = 0.5) -> Array:
+    """Some of `members`, evenly through their lengths, so that they are like the others."""
+    by_size = members[np.argsort(problem.corpus.lengths[members], kind="stable")]
+    chosen: Array = by_size[((np.arange(count) + offset) * len(members) / count).astype(int)]
+    return chosen

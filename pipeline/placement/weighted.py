@@ -4,15 +4,14 @@ import numpy as np
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.placement.least_loaded import extend
-from tarazu.pipeline.placement.problem import Problem
-from tarazu.pipeline.storage.tables import numbers
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
 
 
 def place(problem: Problem, start: Array) -> Array:
-    weight = numbers(problem.weights, "weight")
+    weight, lengths = problem.weights["weight"], problem.corpus.lengths
     # Documents of weight 0 would all join the lightest shard, so they are dealt by length.
     apart = (weight == 0) & problem.settings.weighted.zero_rule
-    length = np.where(apart, problem.corpus.lengths, 0)
     new = problem.arrivals(start)
     plan = extend(start, new[~apart[new]], weight, problem.totals(start, weight))
-    return extend(plan, new[apart[new]], length, problem.totals(start, length))
+    held = problem.totals(np.where(apart, start, UNPLACED), lengths)
+    return extend(plan, new[apart[new]], lengths, held)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tarazu.pipeline.compute.local import LocalExecutor
 from tarazu.pipeline.documents.kept import document_parts
 from tarazu.pipeline.documents.read import read_documents
@@ -15,6 +17,7 @@ from tarazu.pipeline.logs.read import join_log, parse_files
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.sql import Sql
 
 _MOST_FILES, _SHOWN, _SHOWN_TEXT = 20, 10, 200
 _LOG_ROWS, _DOCUMENT_ROWS = 10_000, 300  # in all the files together
@@ -56,13 +59,13 @@ def preview_log(sources: Sequence[Source], settings: Settings, scratch: Path) ->
 
 
 def preview_documents(sources: Sequence[Source], settings: Settings, scratch: Path) -> Preview:
-    some, texts = _spread(sources), scratch / "texts"
-    how = _BLOCK_BYTES, Cache(scratch / "cache"), LocalExecutor(1), settings.cluster.shards
+    some, out, sql = _spread(sources), scratch / "read", Sql(LocalExecutor(1), scratch)
+    how = _BLOCK_BYTES, Cache(scratch / "cache"), sql, settings.cluster.shards
     try:
-        read = read_documents(some, settings.documents, texts, *how, _DOCUMENT_ROWS // len(some))
+        read = read_documents(some, settings.documents, out, *how, _DOCUMENT_ROWS // len(some))
     except InputError as error:
         return Preview(len(sources), error=str(error))
-    parts = document_parts(read.catalog.slice(0, _SHOWN), read.places.slice(0, _SHOWN), texts)
+    parts = document_parts(out, np.arange(read.documents) < _SHOWN)
     rows = [
         {"doc_id": row["doc_id"], "url": row["url"], "title": row["title"][:_SHOWN_TEXT]}
         | {"text": row["text"][:_SHOWN_TEXT]}
@@ -70,7 +73,7 @@ def preview_documents(sources: Sequence[Source], settings: Settings, scratch: Pa
         for row in part.read().to_pylist()
     ]
     dropped = dict(count_reasons(read.rejected).most_common())
-    rows_read = len(read.catalog) + len(read.rejected)
+    rows_read = read.documents + len(read.rejected)
     return Preview(len(sources), read.kinds, rows_read, rows, dropped, read.shard_mapping)
 
 

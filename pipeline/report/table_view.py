@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tarazu.pipeline.documents.kept import document_parts
-from tarazu.pipeline.documents.texts import PLACES, TEXTS
+from tarazu.pipeline.documents.texts import PLACES
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted
 from tarazu.pipeline.messages.terminal import inert, text_table
-from tarazu.pipeline.storage.tables import parts_of, read_table
+from tarazu.pipeline.storage.tables import parts_of
 
 _WIDTH = 48
 _BATCH = 256
@@ -65,8 +65,7 @@ def _rows(path: Path) -> Iterator[list[Any]]:
 
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:
     if _is_catalog(path):
-        places = read_table(path.with_name(PLACES))
-        for texts in document_parts(read_table(path), places, path.with_name(TEXTS)):
+        for texts in document_parts(path.parent):
             yield from texts.read().to_batches(_BATCH)
     else:
         for part in parts_of(path):

@@ -11,11 +11,12 @@ import tantivy
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.executor import Executor
-from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.corpus.corpus import Corpus
 from tarazu.pipeline.search.limits import USUAL_PAGE_SIZE
 from tarazu.pipeline.search.shard import Shard, phrase_query, write_shard
 from tarazu.pipeline.search.split import shard_rows, split_corpus
 from tarazu.pipeline.storage.files import remove
+from tarazu.pipeline.storage.sql import Sql
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def index_plan(
 ) -> list[Shard]:
     """Index all terms, as the evaluation counts them all. No page is shown, so no snippet."""
     split, shards = folder / "split", arranged.shards
-    split_corpus(documents, corpus, arranged.plan, shards, split, executor, ranks=arranged.ranks)
+    sql = Sql(executor, split)
+    split_corpus(documents, corpus, arranged.plan, shards, split, sql, ranks=arranged.ranks)
     jobs = [(split, shard, folder / f"shard-{shard}") for shard in range(shards)]
     indexes = list(executor.map(_index_shard, jobs))
     remove(split)

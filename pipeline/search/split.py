@@ -19,11 +19,13 @@ import xxhash
 
 from tarazu.pipeline.analysis.analyzer import analyzer_for
 from tarazu.pipeline.compute.arrays import Array, offsets_of
-from tarazu.pipeline.compute.executor import Executor
-from tarazu.pipeline.corpus.packs import Block, Corpus, Pack
+from tarazu.pipeline.corpus.corpus import Block, Corpus
+from tarazu.pipeline.corpus.packs import Pack
 from tarazu.pipeline.search.lexicon import written_words
 from tarazu.pipeline.search.stored import StoredPage
 from tarazu.pipeline.settings.inputs import AnalysisSettings
+from tarazu.pipeline.storage.partitions import count_rows, numbered, read_numbers, write_batches
+from tarazu.pipeline.storage.sql import Sql
 from tarazu.pipeline.storage.tables import numbers, part_name, parts_of, read_table
 
 _PAGES, _TERMS = "pages", "terms"
@@ -75,24 +77,29 @@ def split_corpus(
     plan: Array,
     shards: int,
     out: Path,
-    executor: Executor,
+    sql: Sql,
     served: Served | None = None,
     ranks: Array | None = None,
 ) -> Split:
-    """`documents` is a folder of parts that holds the documents of `corpus`, and no others.
+    """`documents` is a folder of parts that holds the documents of `corpus`, in its order.
 
     A shard's documents are in the order of `ranks`, or else of their ids.
     """
-    order = pc.sort_indices(corpus.ids).to_numpy() if ranks is None else np.argsort(ranks)
-    rank = np.argsort(order)
+    if ranks is None:
+        write_batches(numbered(corpus.with_ids()), ids := sql.new_path())
+        order = read_numbers(
+            sql.write("SELECT document FROM ids ORDER BY doc_id", ids=ids), "document"
+        )
+    else:
+        order = np.argsort(ranks)
+    rank, executor = np.argsort(order), sql.executor
     hashes = np.zeros((len(corpus), 2), np.uint64)
 
     def writer_of(kind: str, number: int, which: Array) -> _ShardWriter:
         return _ShardWriter(out / kind / part_name(number), shards, plan[which], rank[which])
 
     parts = parts_of(documents)
-    numbered = pc.index_in(read_table(documents, ["doc_id"])["doc_id"], corpus.ids).to_numpy()
-    in_part = np.split(numbered, np.cumsum([pq.read_metadata(p).num_rows for p in parts])[:-1])
+    in_part = np.split(np.arange(len(corpus)), np.cumsum(list(map(count_rows, parts)))[:-1])
     page_jobs = [
         (part, served, writer_of(_PAGES, at, in_part[at])) for at, part in enumerate(parts)
     ]

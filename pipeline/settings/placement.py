@@ -81,6 +81,12 @@ class PlacementSettings(Section):
     )
     group_column: str = setting("", "Keep documents with one value in this column on one shard.")
     routing_groups: bool = setting(True, "In a dump, your own routing values are such groups.")
+    what_if_sample: int = setting(
+        20_000,
+        "Make the what-if plans on a sample this large, of a corpus over five times as large. "
+        "0: always in full.",
+        at_least=0,
+    )
     lsb_groups: int = setting(16, "Groups a shard in `lsb`.", at_least=1, at_most=1000)
 
 

@@ -10,14 +10,18 @@ from tarazu.pipeline.compute.arrays import Array
 
 # A dictionary would not shrink these, and their minimum and maximum tell nobody anything.
 _SELDOM_REPEATS = {"text", "title", "engine_source", "doc_id", "url", "key", "digest"}
-_SELDOM_REPEATS |= {"engine_digest", "size", "row", "place", "rank"}
+_SELDOM_REPEATS |= {"engine_digest", "size", "row", "place", "rank", "document"}
+_SELDOM_REPEATS |= {"weight", "moffat_load", "lsb_load"}
 
 
 def write_table(table: pa.Table, path: Path, compression: str = "zstd") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    plain = [name for name in table.column_names if name not in _SELDOM_REPEATS]
-    options = {"use_dictionary": plain, "write_statistics": plain}
-    pq.write_table(table.combine_chunks(), path, compression=compression, **options)
+    pq.write_table(table.combine_chunks(), path, **writing_options(table.schema, compression))
+
+
+def writing_options(schema: pa.Schema, compression: str) -> dict[str, object]:
+    plain = [name for name in schema.names if name not in _SELDOM_REPEATS]
+    return {"use_dictionary": plain, "write_statistics": plain, "compression": compression}
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:

@@ -14,7 +14,7 @@ from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.placement.strategies import STRATEGIES
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.placement import WeightedSettings
-from tarazu.pipeline.storage.tables import numbers, with_columns
+from tarazu.pipeline.storage.tables import numbers
 from tarazu.pipeline.weights.bins import bin_terms
 from tarazu.pipeline.weights.documents import weigh_variants
 from tarazu.pipeline.weights.terms import weigh_terms
@@ -85,7 +85,7 @@ class Experiments:
         for (name, variant), weight in zip(variants.items(), weights, strict=True):
             problem = replace(
                 self.problem,
-                weights=with_columns(self.problem.weights, weight=weight),
+                weights={"weight": weight},
                 settings=replace(settings, weighted=variant),
             )
             yield from self._trials(problem, name, {"weighted": weighted.place})

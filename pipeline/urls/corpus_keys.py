@@ -1,5 +1,7 @@
-"""The key of each of a corpus's URLs. Only URLs that the last run lacked go through the job."""
+"""The key of each of a corpus's URLs. Only URLs that the last run lacked are parsed."""
 
+import itertools
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -7,36 +9,64 @@ import pyarrow.compute as pc
 
 from tarazu.pipeline.settings.urls import UrlSettings
 from tarazu.pipeline.storage.cache import Cache
-from tarazu.pipeline.storage.digests import file_digest
+from tarazu.pipeline.storage.digests import folder_digests
 from tarazu.pipeline.storage.files import link
-from tarazu.pipeline.storage.tables import read_table, write_table
+from tarazu.pipeline.storage.partitions import (
+    Partition,
+    partitions_of,
+    read_batches,
+    write_batches,
+)
+from tarazu.pipeline.storage.sql import Sql
+from tarazu.pipeline.storage.tables import part_name, parts_of, with_columns, write_table
 from tarazu.pipeline.urls.key import url_key
-from tarazu.pipeline.urls.runner import unique_urls
+from tarazu.pipeline.urls.runner import SCHEMA, run_job
 
-KEYS = pa.schema({"url": pa.string(), "key": pa.string()})
+KEYS = pa.schema({"document": pa.int32(), "url": pa.string(), "key": pa.string()})
+
+_WITH_KNOWN = """
+SELECT catalog.document, catalog.url, known.key, known.url IS NULL AS is_new
+FROM catalog LEFT JOIN (SELECT DISTINCT url, known.key FROM known) known USING (url)
+WHERE catalog.url IS NOT NULL
+"""
 
 
 def write_url_keys(
-    urls: pa.ChunkedArray, settings: UrlSettings, target: Path, cache: Cache, scratch: Path
+    catalog: Path, settings: UrlSettings, target: Path, cache: Cache, sql: Sql
 ) -> None:
-    """Write `keys_of` to `target`, and keep it in `cache` for the next run."""
-    entries = cache.entries()
-    known = read_table(entries[0] / "keys") if entries else KEYS.empty_table()
-    write_table(keys_of(urls, known, settings, scratch), target)
-    kept = cache.entry(file_digest(target), lambda entry: link(target, entry / "keys"))
-    cache.keep_only([kept])
+    """Write parts of `KEYS`, in no order. What is no web address has no key."""
+    if not (known := next(iter(cache.entries()), None)):
+        write_batches([], known := sql.new_path(), KEYS)
+    urls = sql.write(_WITH_KNOWN, catalog=catalog, known=known)
+    if settings.runner != "inline":
+        urls = _with_keys_of_job(urls, settings, sql)
+    jobs = [(part, target / part_name(at)) for at, part in enumerate(partitions_of(urls), 1)]
+    write_batches([], target / part_name(0), KEYS)
+    list(sql.executor.map(partial(_write_keys, settings), jobs))
+
+    def keep(entry: Path) -> None:
+        for part in parts_of(target):
+            link(part, entry / part.name)
+
+    cache.keep_only([cache.entry(folder_digests(target), keep)])
 
 
-def keys_of(
-    urls: pa.ChunkedArray, known: pa.Table, settings: UrlSettings, scratch: Path
-) -> pa.Table:
-    """`url, key` for each of `urls`, in their order. What is no web address has no key."""
-    new = pc.unique(urls.drop_null())
-    new = new.filter(pc.invert(pc.is_in(new, known["url"].combine_chunks())))
-    survivors = unique_urls(new.to_pylist(), settings, scratch).select(KEYS.names)
-    # The job names one URL a key. The few that lost to it are parsed again.
-    others = new.filter(pc.invert(pc.is_in(new, survivors["url"].combine_chunks())))
-    their_keys = [url_key(url, settings) for url in others.to_pylist()]
-    table = pa.concat_tables([known, survivors, pa.table([others, their_keys], schema=KEYS)])
-    keys = table["key"].take(pc.index_in(urls, table["url"].combine_chunks()))
-    return pa.table([urls, keys], schema=KEYS)
+def _with_keys_of_job(urls: Path, settings: UrlSettings, sql: Sql) -> Path:
+    """The MapReduce job names one URL for each key. The few that lost to it are left as new."""
+    new = (rows["url"].filter(rows["is_new"]).to_pylist() for rows in read_batches(urls))
+    found = run_job(itertools.chain.from_iterable(new), settings, sql.scratch)
+    write_batches(found, survivors := sql.new_path(), SCHEMA)
+    query = """
+    SELECT document, url, coalesce(u.key, s.key) AS key, is_new AND s.key IS NULL AS is_new
+    FROM urls u LEFT JOIN survivors s USING (url)
+    """
+    return sql.write(query, urls=urls, survivors=survivors)
+
+
+def _write_keys(settings: UrlSettings, job: tuple[Partition, Path]) -> None:
+    partition, target = job
+    rows = partition.read().combine_chunks()
+    is_new = rows["is_new"].combine_chunks()
+    new = [url_key(url, settings) for url in rows["url"].filter(is_new).to_pylist()]
+    keys = pc.replace_with_mask(rows["key"].combine_chunks(), is_new, pa.array(new, pa.string()))
+    write_table(with_columns(rows, key=keys).select(KEYS.names).cast(KEYS), target, "snappy")

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -28,7 +28,14 @@ _PLAIN_PATH = re.compile(r"(/[A-Za-z0-9][A-Za-z0-9_.-]*)+")
 
 
 def unique_urls(urls: Iterable[str], settings: UrlSettings, scratch: Path) -> pa.Table:
-    """`key, url, count` for each canonical key among `urls`, sorted by key.
+    """`key, url, count` for each canonical key among `urls`, sorted by key."""
+    return pa.concat_tables([SCHEMA.empty_table(), *run_job(urls, settings, scratch)]).sort_by(
+        "key"
+    )
+
+
+def run_job(urls: Iterable[str], settings: UrlSettings, scratch: Path) -> Iterator[pa.Table]:
+    """The same in batches, and in no order.
 
     Strings that are no http(s) URL are left out. The job's files go in a fresh folder under
     `scratch`, since mrjob reads stale parts as results, and are removed afterwards.
@@ -36,7 +43,7 @@ def unique_urls(urls: Iterable[str], settings: UrlSettings, scratch: Path) -> pa
     remaining = iter(urls)
     first = next(remaining, None)
     if first is None:
-        return SCHEMA.empty_table()
+        return
     scratch = scratch.resolve()
     scratch.mkdir(parents=True, exist_ok=True)
     parent = scratch if _PLAIN_PATH.fullmatch(str(scratch)) else None
@@ -44,10 +51,10 @@ def unique_urls(urls: Iterable[str], settings: UrlSettings, scratch: Path) -> pa
         source = Path(folder, "urls.txt")
         with source.open("w", encoding="utf-8", newline="\n") as file:
             file.writelines(to_line(url) + "\n" for url in chain([first], remaining))
-        return _run_job(source, settings).sort_by("key")
+        yield from _run_on(source, settings)
 
 
-def _run_job(source: Path, settings: UrlSettings) -> pa.Table:
+def _run_on(source: Path, settings: UrlSettings) -> Iterator[pa.Table]:
     with warnings.catch_warnings():
         # mrjob imports modules that Python has deprecated.
         warnings.simplefilter("ignore")
@@ -64,7 +71,7 @@ def _run_job(source: Path, settings: UrlSettings) -> pa.Table:
                 # The Spark runner expects its scratch folder to be there.
                 (source.parent / "spark" / runner.get_job_key()).mkdir(parents=True)
                 runner.run()
-                return _read_records(runner.cat_output())
+                yield from _read_records(runner.cat_output())
         except Exception as error:
             # A missing Hadoop or Spark arrives as a bare Exception or OSError.
             if type(error) not in (Exception, StepFailedException, FileNotFoundError, OSError):
@@ -116,8 +123,7 @@ def _zip_package(target: Path) -> Path:
     return target
 
 
-def _read_records(chunks: Iterable[bytes]) -> pa.Table:
-    batches = []
+def _read_records(chunks: Iterable[bytes]) -> Iterator[pa.Table]:
     pending = bytearray()
     # mrjob's chunks are about a kilobyte, far too small to be batches. None marks the end.
     for chunk in chain(chunks, [None]):
@@ -127,5 +133,4 @@ def _read_records(chunks: Iterable[bytes]) -> pa.Table:
             fields = whole.decode().replace("\n", "\t").split("\t") if whole else []
             urls = [from_line(line) for line in fields[2::3]]
             counts = [int(count) for count in fields[1::3]]
-            batches.append(pa.record_batch([fields[::3], urls, counts], schema=SCHEMA))
-    return pa.Table.from_batches(batches, SCHEMA)
+            yield pa.table([fields[::3], urls, counts], schema=SCHEMA)

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
 
 from tarazu.pipeline.compute.arrays import Array
 from tarazu.pipeline.compute.executor import Executor
-from tarazu.pipeline.corpus.bags import read_bags
-from tarazu.pipeline.corpus.packs import Block, Corpus
+from tarazu.pipeline.compute.kernels import kernel
+from tarazu.pipeline.corpus.bags import Bags, read_bags
+from tarazu.pipeline.corpus.corpus import Block, Corpus
 from tarazu.pipeline.settings.placement import WeightedSettings
 from tarazu.pipeline.storage.tables import numbers
 
@@ -20,28 +20,21 @@ Variant = tuple[pa.Table, WeightedSettings]  # binned terms, and the settings th
 
 def weigh_documents(
     corpus: Corpus, variant: Variant, stop_terms: set[str], executor: Executor
-) -> pa.Table:
-    """`doc_id, length, weight`, and the loads that `moffat` and `lsb` go by."""
+) -> dict[str, Array]:
+    """`weight`, and the loads that `moffat` and `lsb` go by."""
     terms = variant[0]
     count = numbers(terms, "count").astype(float)
     by_presence = [count * numbers(terms, "df"), count]
-    weights, loads = _weigh(corpus, [variant], by_presence, stop_terms, executor)
-    return pa.table(
-        {
-            "doc_id": corpus.ids,
-            "length": corpus.lengths,
-            "weight": weights[0],
-            "moffat_load": loads[:, 0],
-            "lsb_load": loads[:, 1] / count.sum(),
-        }
-    )
+    weight, moffat, lsb = _weigh(corpus, [variant], by_presence, stop_terms, executor)
+    lsb /= count.sum()
+    return {"weight": weight, "moffat_load": moffat, "lsb_load": lsb}
 
 
 def weigh_variants(
     corpus: Corpus, variants: Sequence[Variant], stop_terms: set[str], executor: Executor
 ) -> list[Array]:
     """Documents' weights under variants of the method that share their frequent terms."""
-    return _weigh(corpus, variants, [], stop_terms, executor)[0]
+    return _weigh(corpus, variants, [], stop_terms, executor)
 
 
 def _weigh(
@@ -50,29 +43,49 @@ def _weigh(
     by_presence: list[Array],
     stop_terms: set[str],
     executor: Executor,
-) -> tuple[list[Array], Array]:
+) -> list[Array]:
+    """A weight for each variant, and then a sum for each of `by_presence`."""
     terms = variants[0][0]
     vocabulary = terms["term"].combine_chunks()
     stop = np.asarray(pc.is_in(vocabulary, pa.array(sorted(stop_terms), pa.string())))
     by_tf = np.column_stack([numbers(binned, "bin_weight") for binned, _ in variants])
     presence = np.column_stack([numbers(terms, "frequent") & ~stop, *by_presence]).astype(float)
-    sums = np.empty((len(corpus), by_tf.shape[1] + presence.shape[1]))
+    columns = [np.empty(len(corpus)) for _ in range(len(variants) + len(by_presence))]
     results = executor.map(partial(_block_sums, vocabulary, by_tf, presence), corpus.blocks)
-    for block, result in zip(corpus.blocks, results, strict=True):
-        sums[block.documents] = result
-    has_content_word = sums[:, len(variants)] > 0
-    weights = [
-        sums[:, at]
-        / np.log(np.maximum(corpus.lengths, settings.min_length))
-        * (has_content_word | (not settings.zero_rule))
-        for at, (_, settings) in enumerate(variants)
-    ]
-    return weights, sums[:, len(variants) + 1 :]
+    for block, (sums, (content_words, *others)) in zip(corpus.blocks, results, strict=True):
+        weights = [
+            total
+            / np.log(np.maximum(corpus.lengths[block.documents], settings.min_length))
+            * ((content_words > 0) | (not settings.zero_rule))
+            for total, (_, settings) in zip(sums, variants, strict=True)
+        ]
+        for column, values in zip(columns, weights + others, strict=True):
+            column[block.documents] = values
+    return columns
 
 
-def _block_sums(vocabulary: pa.Array, by_tf: Array, by_presence: Array, block: Block) -> Array:
-    bags = read_bags(block, vocabulary)
-    shape = (len(block.rows), len(vocabulary))
-    tf = csr_array((bags.tf.astype(float), bags.terms, bags.offsets), shape)
-    present = csr_array((np.ones(len(bags.tf)), bags.terms, bags.offsets), shape)
-    return np.hstack([tf @ by_tf, present @ by_presence])
+def _block_sums(
+    vocabulary: pa.Array, by_tf: Array, by_presence: Array, block: Block
+) -> tuple[Array, Array]:
+    return _sums(read_bags(block, vocabulary), by_tf, by_presence)
+
+
+@kernel
+def _sums(bags: Bags, by_tf: Array, by_presence: Array) -> tuple[Array, Array]:
+    """Of each column of terms' values, by document."""
+    documents = len(bags.offsets) - 1
+    with_tf = np.zeros((by_tf.shape[1], documents))
+    without = np.zeros((by_presence.shape[1], documents))
+    for document in range(documents):
+        span = range(np.uint64(bags.offsets[document]), np.uint64(bags.offsets[document + 1]))
+        for column in range(len(with_tf)):
+            total = 0.0
+            for at in span:
+                total += bags.tf[at] * by_tf[np.uint32(bags.terms[at]), column]
+            with_tf[column, document] = total
+        for column in range(len(without)):
+            total = 0.0
+            for at in span:
+                total += by_presence[np.uint32(bags.terms[at]), column]
+            without[column, document] = total
+    return with_tf, without

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tarazu.pipeline.cluster.analyzer import EngineAnalyzer, cache_key, has_synonyms, main_analyzers
 from tarazu.pipeline.cluster.text_fields import text_fields
-from tarazu.pipeline.corpus.packs import Corpus
+from tarazu.pipeline.corpus.corpus import Corpus
 from tarazu.pipeline.corpus.tokenize import tokenize
 from tarazu.pipeline.corpus.words import write_terms
 from tarazu.pipeline.documents.texts import sample_texts
@@ -53,14 +53,13 @@ def normalize_log(stage: NormalizeLog, out: Path) -> StageStats:
 
 def document_terms(stage: DocumentTerms, out: Path) -> StageStats:
     settings, block_bytes = stage.settings.analysis, stage.settings.build.block_bytes
-    catalog = Documents(stage.context).catalog("doc_id", "digest", "size")
-    read, cache = stage.upstream(Documents).path, stage.cache([settings.language, settings.rules])
-    packs = stage.scratch if stage.asks_engine else out
-    analyzed = tokenize(catalog, read, settings, packs, block_bytes, cache, stage.executor)
+    read, cache = stage.upstream(Documents), stage.cache([settings.language, settings.rules])
+    packs = stage.scratch / "words" if stage.asks_engine else out
+    analyzed = tokenize(read.path, settings, packs, block_bytes, cache, stage.sql)
     if stage.asks_engine:
         with _asking(stage, stage.upstream(Analyzer).facts["documents"]) as engine:
             write_terms(Corpus.open(packs), engine.terms_of, out, stage.executor)
-    return StageStats(len(catalog), len(catalog), {"analyzed": analyzed})
+    return StageStats(read.rows_out, read.rows_out, {"analyzed": analyzed})
 
 
 @contextmanager

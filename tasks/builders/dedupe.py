@@ -1,17 +1,19 @@
 """Finds the duplicates, and writes the documents that are left."""
 
+from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
-
-from tarazu.pipeline.corpus.packs import PACKS, Corpus
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.corpus.corpus import Corpus
+from tarazu.pipeline.corpus.packs import PACKS
 from tarazu.pipeline.documents.kept import write_kept
-from tarazu.pipeline.documents.texts import TEXTS
-from tarazu.pipeline.duplicates.candidates import find_candidates, no_candidates
-from tarazu.pipeline.duplicates.groups import duplicate_groups
-from tarazu.pipeline.duplicates.minhash import sign_packs
-from tarazu.pipeline.duplicates.survivors import list_duplicates, preference
-from tarazu.pipeline.storage.tables import parts_of, write_table
+from tarazu.pipeline.duplicates.buckets import write_buckets
+from tarazu.pipeline.duplicates.minhash import banding, sign_packs
+from tarazu.pipeline.duplicates.rivals import find_rivals
+from tarazu.pipeline.duplicates.survivors import drop_duplicates
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.partitions import read_numbers, write_batches
+from tarazu.pipeline.storage.tables import parts_of
 from tarazu.pipeline.urls.corpus_keys import write_url_keys
 from tarazu.tasks.stage import Stage
 from tarazu.tasks.stages.analysis import DocumentTerms
@@ -19,52 +21,59 @@ from tarazu.tasks.stages.dedupe import Dedupe, KeptDocuments, Signatures, UrlKey
 from tarazu.tasks.stages.documents import Documents
 from tarazu.tasks.store.outputs import StageStats
 
+_URLS, _BUCKETS, _KEPT = "urls.parquet", "buckets.parquet", "kept.parquet"
+
 
 def url_keys(stage: UrlKeys, out: Path) -> StageStats:
-    urls = Documents(stage.context).catalog("url")["url"]
-    urls = urls if is_wanted(stage.context, "urls") else urls.slice(0, 0)
-    cache = stage.cache(stage.used_settings())
-    write_url_keys(urls, stage.settings.urls, out / "urls.parquet", cache, stage.scratch)
-    return StageStats(len(urls), len(urls))
+    if not is_wanted(stage.context, "urls"):
+        return StageStats(0, 0)
+    documents, cache = Documents(stage.context), stage.cache(stage.used_settings())
+    write_url_keys(documents.catalog, stage.settings.urls, out / _URLS, cache, stage.sql)
+    return StageStats(documents.result().rows_out, documents.result().rows_out)
 
 
 def signatures(stage: Signatures, out: Path) -> StageStats:
-    terms = stage.upstream(DocumentTerms)
-    packs = parts_of(terms.path / PACKS) if is_wanted(stage.context, "near") else []
-    folder = out / "signatures.parquet"
-    sign_packs(packs, stage.settings.dedupe, folder, stage.cache(), stage.executor)
-    return StageStats(terms.rows_out, terms.rows_out if packs else 0)
+    terms, settings, home = (
+        stage.upstream(DocumentTerms),
+        stage.settings.dedupe,
+        stage.cache().folder,
+    )
+    if not is_wanted(stage.context, "near"):
+        return StageStats(terms.rows_out, 0)
+    signed = sign_packs(
+        parts_of(terms.path / PACKS), settings, Cache(home / "packs"), stage.executor
+    )
+    bands, _ = banding(settings.threshold)
+    write_buckets(signed, bands, out / _BUCKETS, Cache(home / "buckets"), stage.sql)
+    return StageStats(terms.rows_out, terms.rows_out)
 
 
 def dedupe(stage: Dedupe, out: Path) -> StageStats:
-
-    context, settings = stage.context, stage.settings.dedupe
-    catalog = Documents(context).catalog("doc_id", "url", "digest", "size", "time")
-    keys = stage.upstream(UrlKeys).table("urls", ["key"])["key"]
-    groups = duplicate_groups(
-        catalog, keys if is_wanted(context, "urls") else None, is_wanted(context, "exact")
+    wanted = {kind: is_wanted(stage.context, kind) for kind in ("urls", "exact", "near")}
+    settings = replace(stage.settings.dedupe, **wanted)
+    rivals = find_rivals(
+        Documents(stage.context).catalog,
+        stage.upstream(UrlKeys).path / _URLS if settings.urls else None,
+        stage.upstream(Signatures).path / _BUCKETS if settings.near else None,
+        stage.history_file(),
+        stage.sql,
     )
-    candidates = no_candidates(len(catalog))
-    if is_wanted(context, "near"):
-        corpus = Corpus.open(stage.upstream(DocumentTerms).path)
-        signed = stage.upstream(Signatures).path / "signatures.parquet"
-        candidates = find_candidates(corpus, signed, settings, stage.scratch, stage.executor)
-    order, ids = preference(catalog, stage.history_table()), catalog["doc_id"]
-    kept, duplicates = list_duplicates(ids, order, groups, candidates, settings.threshold)
-    write_table(duplicates, out / "duplicates.parquet")
-    write_table(pa.table({"doc_id": ids, "kept": kept}), out / "kept.parquet")
-    return StageStats(len(catalog), kept.sum())
+    corpus = Corpus.open(stage.upstream(DocumentTerms).path)
+    kept = drop_duplicates(corpus, rivals, settings, out / "duplicates.parquet", stage.sql)
+    write_batches(corpus.with_ids(kept=kept), out / _KEPT)
+    return StageStats(len(corpus), kept.sum())
 
 
 def kept_documents(stage: KeptDocuments, out: Path) -> StageStats:
-    read, kept = stage.upstream(Documents), stage.upstream(Dedupe).table("kept", ["kept"])["kept"]
-    catalog = Documents(stage.context).catalog("doc_id", "url", "time", "shard", "routing")
-    catalog, places = catalog.filter(kept), read.table("places").filter(kept)
-    write_kept(catalog, places, read.path / TEXTS, out / "documents.parquet", stage.executor)
-    return StageStats(len(catalog), len(catalog))
+    kept = kept_mask(stage)
+    write_kept(stage.upstream(Documents).path, kept, out / "documents.parquet", stage.executor)
+    return StageStats(kept.sum(), kept.sum())
+
+
+def kept_mask(stage: Stage) -> Array:
+    return read_numbers(stage.upstream(Dedupe).path / _KEPT, "kept")
 
 
 def kept_corpus(stage: Stage) -> Corpus:
     """The corpus without its duplicates, for a stage that needs `DocumentTerms` and `Dedupe`."""
-    kept = stage.upstream(Dedupe).table("kept", ["kept"])["kept"]
-    return Corpus.open(stage.upstream(DocumentTerms).path, kept)
+    return Corpus.open(stage.upstream(DocumentTerms).path, kept_mask(stage))

@@ -7,13 +7,14 @@ from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.search.searcher import assemble
 from tarazu.pipeline.search.shard import write_shard
 from tarazu.pipeline.search.split import Served, shard_rows, split_corpus
-from tarazu.pipeline.storage.tables import numbers, write_table
+from tarazu.pipeline.storage.partitions import read_numbers
+from tarazu.pipeline.storage.tables import write_table
 from tarazu.tasks.builders.dedupe import kept_corpus
 from tarazu.tasks.stages.dedupe import KeptDocuments
 from tarazu.tasks.stages.indexes import Indexes, IndexSplit, ShardIndex
 from tarazu.tasks.stages.order import Order
 from tarazu.tasks.stages.placement import Placement
-from tarazu.tasks.store.builds import INDEXES
+from tarazu.tasks.store.builds import INDEXES, ORDER
 from tarazu.tasks.store.outputs import StageStats
 
 
@@ -22,12 +23,12 @@ def index_split(stage: IndexSplit, out: Path) -> StageStats:
     split = split_corpus(
         stage.upstream(KeptDocuments).path / "documents.parquet",
         corpus,
-        numbers(placement.table("assignment"), "shard"),
+        read_numbers(placement.path / "assignment.parquet", "shard"),
         placement.facts["shards"],
         out,
-        stage.executor,
+        stage.sql,
         Served(stage.settings.analysis, stage.settings.index.snippet > 0, _listed_terms(stage)),
-        numbers(stage.upstream(Order).table("order"), "rank")
+        read_numbers(stage.upstream(Order).path / ORDER, "rank")
         if stage.settings.order.enabled
         else None,
     )

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tarazu.pipeline.order.ordering import order_corpus
-from tarazu.pipeline.storage.tables import write_table
 from tarazu.tasks.builders.dedupe import kept_corpus
 from tarazu.tasks.stages.analysis import NormalizeLog
 from tarazu.tasks.stages.order import Order
@@ -16,10 +15,9 @@ def order(stage: Order, out: Path) -> StageStats:
     ordering = order_corpus(
         corpus,
         stage.upstream(NormalizeLog).table("queries"),
-        stage.history_table(),
+        stage.history_file(),
         stage.settings.order.job_postings,
-        stage.scratch,
-        stage.executor,
+        stage.sql,
     )
-    write_table(ordering.table, out / ORDER)
+    ordering.write(corpus, out / ORDER)
     return StageStats(len(corpus), len(corpus), {"new": ordering.new, "decay": ordering.decay})

@@ -1,9 +1,11 @@
 """Places the documents, and measures the plans on the held-out queries."""
 
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
+from tarazu.pipeline.corpus.corpus import Corpus
 from tarazu.pipeline.evaluation.held_out import HeldOut
 from tarazu.pipeline.evaluation.tables import evaluate
 from tarazu.pipeline.evaluation.worthwhile_moves import moves_within_noise
@@ -12,43 +14,59 @@ from tarazu.pipeline.logs.distinct import training_rows
 from tarazu.pipeline.logs.engine_requests import approximated_shares
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.placement.budgets import NO_MOVES
-from tarazu.pipeline.placement.cluster import present_shards
 from tarazu.pipeline.placement.group_plans import GroupPlanner
 from tarazu.pipeline.placement.groups import Groups, is_routed
 from tarazu.pipeline.placement.plan import make_plans
+from tarazu.pipeline.placement.present import write_present_shards
 from tarazu.pipeline.placement.problem import Problem
-from tarazu.pipeline.placement.results import describe, plan_tables, read_plans, start_from
+from tarazu.pipeline.placement.results import (
+    describe,
+    read_plans,
+    start_from,
+    write_assignment,
+    write_moves,
+    write_plans,
+)
+from tarazu.pipeline.placement.sample import draw_sample, what_if_on
 from tarazu.pipeline.placement.start import Start
+from tarazu.pipeline.storage.partitions import Columns, read_batches
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.tasks.builders.dedupe import kept_corpus
 from tarazu.tasks.stage import Stage
 from tarazu.tasks.stages.analysis import NormalizeLog
-from tarazu.tasks.stages.dedupe import Dedupe
 from tarazu.tasks.stages.documents import Documents
 from tarazu.tasks.stages.placement import Evaluation, Placement
 from tarazu.tasks.stages.weights import DocumentWeights
 from tarazu.tasks.store.builds import HASHED, INDEX_FILE
 from tarazu.tasks.store.outputs import StageStats
 
+_ASSIGNMENT, _PLANS, _SAMPLE = "assignment.parquet", "plans.parquet", "sample.parquet"
+
 
 def placement(stage: Placement, out: Path) -> StageStats:
     shards, cluster, strategy = stage.shards(), stage.cluster(), stage.settings.placement.strategy
     slots = cluster.get("routing_shards") if cluster.get("shards", shards) == shards else None
-    start = _start(stage, cluster)
     problem = placement_problem(stage, shards, slots)
+    before, start = _start(stage, cluster, problem.corpus)
     planner = _group_planner(stage, problem)
-    plans = planner.plans(start) if planner else make_plans(problem, start)
+    sample = draw_sample(problem, start) if start and not planner else None
+    plans = planner.plans(start) if planner else make_plans(problem, start, sample is None)
     withheld = moves_within_noise(problem, start, plans) if start and not planner else 0
     if withheld:
         plans[strategy] = plans[NO_MOVES]
-    tables = plan_tables(problem, plans, start, planner.groups.column if planner else None)
+    if start and sample is not None:
+        plans.pop(NO_MOVES, None)
+        what_if = what_if_on(sample, problem, start)
+        write_table(pa.table({"document": sample} | what_if), out / _SAMPLE)
+
+    write_assignment(problem, plans[strategy], planner and planner.groups.column, out / _ASSIGNMENT)
+    write_moves(before, out / _ASSIGNMENT, out / "moves.parquet", stage.sql)
+    write_plans(problem, plans, start, out / _PLANS)
     if planner:
-        tables["groups"] = planner.table(plans[strategy])
-        write_table(pa.table({"shard": plans["hash"]}), out / HASHED)
-    for name, table in tables.items():
-        write_table(table, out / f"{name}.parquet")
+        write_table(planner.table(plans[strategy]), out / "groups.parquet")
+        write_table(pa.table({"shard": plans["hash"].astype("int32")}), out / HASHED)
     _keep_index_file(stage, out / INDEX_FILE)
-    facts = describe(problem, plans[strategy], tables["moves"], start)
+    facts = describe(problem, plans[strategy], start, before)
     assumed = stage.upstream(Documents).facts["dump"] and "shards" not in cluster
     facts |= {"routing_shards": slots, "cluster": cluster, "cluster_shards_assumed": assumed}
     if withheld:
@@ -64,15 +82,18 @@ def evaluation(stage: Evaluation, out: Path) -> StageStats:
         stage.upstream(NormalizeLog).table("queries"),
         placement.facts.get("match", "all"),
     )
-    groups = (
-        Groups.named(placement.table("assignment")["group"])
-        if "groups" in placement.facts
-        else None
-    )
+    groups = sample = None
+    if "groups" in placement.facts:
+        rows = partial(read_batches, placement.path / _ASSIGNMENT, ["group"])
+        groups = Groups.named(lambda: (batch["group"] for batch in rows()))
+    if _SAMPLE in placement.files:
+        what_if = dict(Columns(placement.path / _SAMPLE))
+        sample = what_if.pop("document"), what_if
     held_out = HeldOut(queries, kept_corpus(stage), stage.executor, match, groups)
-    plans, start = read_plans(placement.table("plans"))
-    shards = placement.facts["shards"], placement.facts["start_shards"]
-    tables = evaluate(held_out, plans, start, *shards, stage.settings)
+    plans, before = read_plans(placement.path / _PLANS)
+    shards = placement.facts["shards"]
+    start = Start(before, placement.facts["start_shards"] or shards, None)
+    tables = evaluate(held_out, plans, start, shards, stage.settings, sample)
     for name, table in tables.items():
         write_table(table, out / f"{name}.parquet")
     facts: dict[str, object] = {}
@@ -90,7 +111,7 @@ def placement_problem(stage: Stage, shards: int, routing_shards: int | None = No
     log = stage.upstream(NormalizeLog)
     return Problem(
         corpus=kept_corpus(stage),
-        weights=stage.upstream(DocumentWeights).table("document_weights"),
+        weights=Columns(stage.upstream(DocumentWeights).path / "document_weights.parquet"),
         training=training_rows(log.table("queries")),
         shards=shards,
         settings=stage.settings,
@@ -102,18 +123,19 @@ def placement_problem(stage: Stage, shards: int, routing_shards: int | None = No
 
 
 def _group_planner(stage: Placement, problem: Problem) -> GroupPlanner | None:
-    kept = stage.upstream(Dedupe).table("kept", ["kept"])["kept"]
-    catalog = Documents(stage.context).catalog("group", "routing").filter(kept)
-    settings, groups = stage.settings.placement, None
+    documents, settings, groups = Documents(stage.context), stage.settings.placement, None
+    columns = ["doc_id", "routing", "group"]
+    rows = partial(read_batches, documents.catalog, columns, problem.corpus.kept)
+    own = Groups.of_own_routing(rows) if documents.result().facts["dump"] else None
     if settings.group_column:
-        if not (groups := Groups.named(catalog["group"])):
+        if not (groups := Groups.named(lambda: (batch["group"] for batch in rows()))):
             raise InputError(
                 f"No document has a value in {settings.group_column!r}. "
                 "Name another placement.group_column."
             )
-    elif settings.routing_groups:
-        groups = Groups.by_routing(problem.corpus.ids, catalog["routing"])
-    return GroupPlanner(problem, groups, catalog["routing"]) if groups else None
+    elif settings.routing_groups and own:
+        groups = Groups.by_routing(rows, own)
+    return GroupPlanner(problem, groups, own) if groups else None
 
 
 def _keep_index_file(stage: Placement, target: Path) -> None:
@@ -124,10 +146,14 @@ def _keep_index_file(stage: Placement, target: Path) -> None:
         target.write_text(read_text(path), encoding="utf-8")
 
 
-def _start(stage: Placement, cluster: dict[str, int]) -> Start | None:
+def _start(
+    stage: Placement, cluster: dict[str, int], corpus: Corpus
+) -> tuple[Path | None, Start | None]:
+    """The assignment to start from, as a table and as a plan."""
     if (documents := Documents(stage.context)).in_cluster():
-        shards = cluster.get("shards", stage.shards())
-        catalog = documents.catalog("doc_id", "shard", "routing")
-        return Start(present_shards(catalog, shards, cluster.get("routing_shards")), shards, None)
-    before = stage.history_table()
-    return None if before is None else start_from(before)
+        shards, present = cluster.get("shards", stage.shards()), stage.sql.new_path()
+        slots = cluster.get("routing_shards")
+        write_present_shards(documents.catalog, shards, slots, present, stage.executor)
+        return present, start_from(present, corpus, stage.sql, shards)
+    before = stage.history_file()
+    return before, start_from(before, corpus, stage.sql) if before else None

@@ -6,6 +6,7 @@ from tarazu.pipeline.analysis.word_lists import stop_terms
 from tarazu.pipeline.compute.executor import on_worker
 from tarazu.pipeline.corpus.bags import document_frequencies
 from tarazu.pipeline.logs.distinct import training_rows
+from tarazu.pipeline.storage.partitions import write_batches
 from tarazu.pipeline.storage.tables import write_table
 from tarazu.pipeline.weights import frequent
 from tarazu.pipeline.weights.bins import bin_terms
@@ -42,6 +43,8 @@ def bins(stage: Bins, out: Path) -> StageStats:
 def document_weights(stage: DocumentWeights, out: Path) -> StageStats:
     variant = stage.upstream(Bins).table("terms"), stage.settings.weighted
     stop = on_worker(stage.executor, stop_terms, stage.settings.analysis)
-    weights = weigh_documents(kept_corpus(stage), variant, stop, stage.executor)
-    write_table(weights, out / "document_weights.parquet")
-    return StageStats(len(weights), len(weights))
+    corpus = kept_corpus(stage)
+    weights = weigh_documents(corpus, variant, stop, stage.executor)
+    rows = corpus.with_ids(length=corpus.lengths, **weights)
+    write_batches(rows, out / "document_weights.parquet")
+    return StageStats(len(corpus), len(corpus))

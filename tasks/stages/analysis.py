@@ -62,5 +62,6 @@ class NormalizeLog(_Analyzing):
 
 class DocumentTerms(_Analyzing):
     name = "document-terms"
+    version = 2
     needs = (Documents,)
     layout_varies = True

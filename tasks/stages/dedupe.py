@@ -16,22 +16,19 @@ def is_wanted(context: RunContext, kind: str) -> bool:
 
 class UrlKeys(Stage):
     name = "url-keys"
-    version = 2
+    version = 3
     needs = (Documents,)
     uses = ("urls", "dedupe.urls")
     libraries = ("ada-url",)
+    layout_varies = True
 
 
 class Signatures(Stage):
     name = "signatures"
+    version = 2
     needs = (Documents, DocumentTerms)
     uses = ("dedupe.near", "dedupe.threshold", "dedupe.shingle")
     layout_varies = True
-
-    def upstream_digests(self) -> dict[str, str]:
-        # Signatures lie row for row beside the packs, and so depend on their very layout.
-        terms = self.upstream(DocumentTerms)
-        return super().upstream_digests() | {"layout": terms.files["corpus.parquet"]}
 
 
 class Dedupe(IncrementalStage):

@@ -3,8 +3,6 @@
 from functools import cached_property
 from pathlib import Path
 
-import pyarrow as pa
-
 from tarazu.pipeline.cluster.definition import Definition
 from tarazu.pipeline.cluster.text_fields import (
     TextField,
@@ -22,7 +20,7 @@ from tarazu.tasks.store.outputs import READING
 
 class Documents(Stage):
     name = "documents"
-    version = 5
+    version = 6
     uses = ("documents", "placement.group_column", "cluster.index_file", "cluster.shards")
     libraries = ("chardet", "resiliparse")
     publishes = (REJECTED_IDS,)
@@ -67,8 +65,9 @@ class Documents(Stage):
     def inputs(self) -> dict[str, str]:
         return source_digests(self.given())
 
-    def catalog(self, *columns: str) -> pa.Table:
-        return self.result().table("documents", list(columns))
+    @property
+    def catalog(self) -> Path:
+        return self.result().path / "documents.parquet"
 
     def in_cluster(self) -> bool:
         """Whether the documents say which shard holds them now."""

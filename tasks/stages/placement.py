@@ -18,7 +18,7 @@ PLACEMENT_NEEDS = (NormalizeLog, DocumentTerms, Dedupe, DocumentWeights)
 
 class Placement(IncrementalStage):
     name = "placement"
-    version = 3
+    version = 4
     passes = 8
     needs = (*PLACEMENT_NEEDS, Documents)
     uses = ("placement", "profile", "cluster", "weighted.zero_rule")
@@ -47,7 +47,7 @@ class Placement(IncrementalStage):
 
 class Evaluation(Stage):
     name = "evaluation"
-    version = 2
+    version = 3
     passes = 2
     needs = (NormalizeLog, DocumentTerms, Dedupe, Placement)
     uses = (

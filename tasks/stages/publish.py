@@ -96,13 +96,14 @@ class Publish(Candidate):
 
     def _refuse_changed_ids(self, last: Build | None) -> None:
         # A cluster's documents say where they are, so their placement does not rest on the ids.
-        if last and not (self.settings.placement.fresh or Documents(self.context).in_cluster()):
-            now = self.upstream(KeptDocuments).path / "documents.parquet"
-            texts_are_kept = (
-                last.path / "documents.parquet"
-            ).exists() or not self.context.is_backfill
-            if texts_are_kept and most_ids_are_gone(last.table("assignment", ["doc_id"]), now):
-                refuse_changed_ids(last.checked("documents.parquet"), now)
+        if not last or self.settings.placement.fresh or Documents(self.context).in_cluster():
+            return
+        if self.context.is_backfill and not (last.path / "documents.parquet").exists():
+            return
+        now, placed = self.upstream(KeptDocuments).path / "documents.parquet", "assignment.parquet"
+        with self.working():
+            if most_ids_are_gone(last.checked(placed), now, self.sql):
+                refuse_changed_ids(last.checked("documents.parquet"), now, self.sql)
 
     def _gather(self, folder: Path) -> None:
         for stage in self.stages():

@@ -9,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tarazu.pipeline.corpus.packs import PACKS, ROWS, Corpus
+from tarazu.pipeline.corpus.corpus import ROWS, Corpus
+from tarazu.pipeline.corpus.packs import PACKS
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.storage.digests import first_damaged
 from tarazu.pipeline.storage.tables import read_table
@@ -94,9 +95,10 @@ class Build:
     def corpus(self) -> Corpus:
         """The terms of the documents in `assignment`, in its order."""
         self.checked(f"{INTERNAL}/{PACKS}")
-        read = Corpus.open(self.checked(f"{INTERNAL}/{ROWS}").parent)
+        rows = self.checked(f"{INTERNAL}/{ROWS}")
         ids = self.table("assignment", ["doc_id"])["doc_id"]
-        return Corpus(read.folder, read.table.take(pc.index_in(ids, read.ids)))
+        kept = pc.is_in(read_table(rows, ["doc_id"])["doc_id"], ids)
+        return Corpus.open(rows.parent, kept.to_numpy())
 
     def damaged_file(self) -> str | None:
         return first_damaged(self.path, self.manifest["files"])

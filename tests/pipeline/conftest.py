@@ -7,9 +7,11 @@ import pytest
 
 from tarazu.pipeline.compute.local import LocalExecutor
 from tarazu.pipeline.corpus.bags import document_frequencies
-from tarazu.pipeline.corpus.packs import PACKS, Corpus, write_pack
+from tarazu.pipeline.corpus.corpus import ROWS, Corpus
+from tarazu.pipeline.corpus.packs import PACKS, write_pack
 from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.storage.partitions import write_batches
 from tarazu.pipeline.storage.tables import part_name
 from tarazu.pipeline.weights.bins import bin_terms
 from tarazu.pipeline.weights.documents import weigh_documents
@@ -24,17 +26,24 @@ def make_corpus(tmp_path):
     def make(documents, packs=3):
         folder = Path(tempfile.mkdtemp(dir=tmp_path))
         (folder / PACKS).mkdir()
+        digests = pa.array([at.to_bytes(16) for at in range(len(documents))], pa.binary(16))
         for pack in range(min(packs, len(documents))):
             lists = pa.array(documents[pack::packs], pa.list_(pa.string()))
             terms = pa.ListArray.from_arrays(lists.offsets, lists.values.dictionary_encode())
-            write_pack(folder / PACKS / part_name(pack), pa.nulls(len(lists)), terms)
+            write_pack(folder / PACKS / part_name(pack), digests[pack::packs], terms)
         number = np.arange(len(documents), dtype=np.int32)
         table = {
+            "document": number,
             "doc_id": [f"d{at:05}" for at in number],
-            "size": [len(" ".join(terms)) for terms in documents],
-            "length": list(map(len, documents)),
+            "size": pa.array([len(" ".join(terms)) for terms in documents], pa.int32()),
+            "length": pa.array(map(len, documents), pa.int32()),
+            "pack": number % packs,
+            "row": number // packs,
         }
-        return Corpus(folder, pa.table(table | {"pack": number % packs, "row": number // packs}))
+        # It also serves as the catalog.
+        others = {"digest": digests, "url": pa.nulls(len(number), pa.string()), "time": 0 * number}
+        write_batches([pa.table(table | others)], folder / ROWS)
+        return Corpus.open(folder)
 
     return make
 

@@ -4,17 +4,18 @@ A large corpus goes in rounds. In each, several lanes place a partition at once.
 from its share of the loads so far, so that together the lanes correct an imbalance just once.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from tarazu.pipeline.compute.arrays import Array, groups_of
+from tarazu.pipeline.compute.arrays import Array, groups_of, largest_first, where
 from tarazu.pipeline.placement.limits import breach, limits
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.placement.profile.costs import SIZES, DocumentBatch, Loads, Model
 from tarazu.pipeline.placement.profile.loads import loads_of, relative
 from tarazu.pipeline.placement.profile.passes import exchange, place_in_turn, refine
-from tarazu.pipeline.placement.profile.workload import SpilledDocuments, workload_of
+from tarazu.pipeline.placement.profile.workload import StoredDocuments, workload_of
 
 _TRIAL_JITTER = 0.1
 _PARTNER_NOISE = 0.2
@@ -23,7 +24,7 @@ _MENDING_TRIES = 12
 
 @dataclass(frozen=True)
 class _Lane:
-    documents: SpilledDocuments
+    documents: StoredDocuments
     model: Model
     loads: Loads
     passes: int
@@ -34,23 +35,26 @@ def place(problem: Problem, start: Array) -> Array:
 
 
 def place_with_loads(problem: Problem, start: Array) -> tuple[Array, Loads]:
-    plan, new, loads = start.copy(), np.flatnonzero(start == UNPLACED), loads_of(problem, start)
-    if not len(new):
+    plan, loads = start.copy(), loads_of(problem, start)
+    if not (start == UNPLACED).any():
         return plan, loads
     settings, workload = problem.settings.profile, workload_of(problem)
-    size = workload.documents.bags.length[new].astype(float)  # its distinct queried terms
-    if problem.trial is not None:
-        size *= 1 + _TRIAL_JITTER * problem.random().uniform(-1, 1, len(new))
-    new = new[np.argsort(-size, kind="stable")]
+    new, size = where(start == UNPLACED), workload.documents.bags.length  # its queried terms
+    if problem.trial is None:
+        new = largest_first(new, size)
+    else:
+        jitter = 1 + _TRIAL_JITTER * problem.random().uniform(-1, 1, len(new))
+        new = new[np.argsort(-size[new] * jitter, kind="stable")]
 
     partitions = -(-len(new) // settings.partition)
     lanes = min(settings.lanes, partitions)
-    passes = settings.passes // partitions  # chance imbalance shrinks as the corpus grows
+    # Chance imbalance shrinks as the corpus grows. A sample gets no more effort than its whole.
+    passes = settings.passes // math.ceil(len(new) * problem.scale / settings.partition)
     by_query, dense = loads.by_query, loads.dense
     for batch in np.array_split(new, -(-partitions // lanes)):
         members, jobs = [batch[lane::lanes] for lane in range(lanes)], []
         for documents in map(workload.documents.select, members):
-            total = dense[:SIZES].sum(axis=1) / lanes + documents.sizes.sum(axis=0)
+            total = dense[:SIZES].sum(axis=1) / lanes + documents.total
             share = Loads(by_query / lanes, dense / lanes, *limits(total, problem.shards, settings))
             jobs.append(_Lane(documents, workload.model, share, passes))
         by_query, dense = np.zeros_like(by_query), np.zeros_like(dense)
@@ -64,7 +68,7 @@ def place_with_loads(problem: Problem, start: Array) -> tuple[Array, Loads]:
 
 
 def _place_lane(lane: _Lane) -> tuple[Array, Loads]:
-    documents = lane.documents.load(np.full(len(lane.documents.sizes), UNPLACED))
+    documents = lane.documents.load(np.full(len(lane.documents), UNPLACED))
     model, loads = lane.model, Loads(*(array.copy() for array in lane.loads))
     random = np.random.RandomState(0)  # whose stream, unlike a Generator's, never changes
     place_in_turn(documents, model, loads)

@@ -4,22 +4,23 @@ from functools import partial
 
 import numpy as np
 
-from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.arrays import Array, where
+from tarazu.pipeline.compute.executor import Lazy
 from tarazu.pipeline.placement.limits import limits
 from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.placement.profile.costs import DENSE, Loads, Model
 from tarazu.pipeline.placement.profile.passes import add_up
-from tarazu.pipeline.placement.profile.workload import SpilledDocuments, workload_of
+from tarazu.pipeline.placement.profile.workload import StoredDocuments, workload_of
 
 
 def loads_of(problem: Problem, plan: Array) -> Loads:
     """The loads under `plan`, with the limits of the whole corpus."""
     workload, settings = workload_of(problem), problem.settings.profile
-    low, high = limits(workload.documents.sizes.sum(axis=0), problem.shards, settings)
+    low, high = limits(workload.documents.total, problem.shards, settings)
     by_query = np.zeros((len(workload.model.weights), 2, problem.shards))
     dense = np.zeros((DENSE, problem.shards))
-    parts = partitions(np.flatnonzero(plan != UNPLACED), settings.partition)
-    jobs = [(workload.documents.select(part), plan[part]) for part in parts]
+    parts = partitions(where(plan != UNPLACED), settings.partition)
+    jobs = Lazy(lambda part: (workload.documents.select(part), plan[part]), parts)
     for loads in problem.executor.map(partial(_loads, workload.model, problem.shards), jobs):
         by_query += loads.by_query
         dense += loads.dense
@@ -35,7 +36,7 @@ def relative(by_query: Array) -> Array:
     return np.ascontiguousarray(by_query - by_query.min(axis=2, keepdims=True), np.float32)
 
 
-def _loads(model: Model, shards: int, job: tuple[SpilledDocuments, Array]) -> Loads:
+def _loads(model: Model, shards: int, job: tuple[StoredDocuments, Array]) -> Loads:
     stored, shard = job
     by_query = np.zeros((len(model.weights), 2, shards), np.float32)
     loads = Loads(by_query, np.zeros((DENSE, shards)), np.zeros(0), np.zeros(0))

@@ -1,19 +1,20 @@
 """The moves that gain most, in order, so that any budget takes the first of them."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-from tarazu.pipeline.compute.arrays import Array
-from tarazu.pipeline.compute.executor import on_worker
-from tarazu.pipeline.placement.problem import Problem
+from tarazu.pipeline.compute.arrays import Array, where
+from tarazu.pipeline.compute.executor import Lazy, on_worker
+from tarazu.pipeline.placement.problem import UNPLACED, Problem
 from tarazu.pipeline.placement.profile.costs import Loads, Model
 from tarazu.pipeline.placement.profile.greedy import place_with_loads
 from tarazu.pipeline.placement.profile.loads import partitions
 from tarazu.pipeline.placement.profile.passes import gains, move_best
-from tarazu.pipeline.placement.profile.workload import SpilledDocuments, workload_of
+from tarazu.pipeline.placement.profile.workload import StoredDocuments, workload_of
 
 # Gains are found anew several times, since a move can also raise another's gain.
 _MOST_SWEEPS = 16
@@ -46,12 +47,18 @@ def rebalance(problem: Problem, start: Array, before: Array, most: int) -> Calla
 
     Only a document that is still on its shard of `before` may move.
     """
-    settled, loads = place_with_loads(problem, start)
-    return partial(best_moves(problem, settled, loads, settled == before, most).applied, settled)
+    placed = cache(partial(place_with_loads, problem, start))
+    moves = cache(lambda: best_moves(problem, *placed(), placed()[0] == before, most))
+
+    def plan(budget: int) -> Array:
+        settled = placed()[0] if (start == UNPLACED).any() else start
+        return moves().applied(settled, budget) if budget else settled
+
+    return plan
 
 
 def best_moves(problem: Problem, plan: Array, loads: Loads, movable: Array, budget: int) -> Moves:
-    pool = np.flatnonzero(movable)
+    pool = where(movable)
     if not budget or not len(pool):
         return Moves(pool[:0], pool[:0])
     settings, stored = problem.settings.profile, workload_of(problem).documents
@@ -61,27 +68,38 @@ def best_moves(problem: Problem, plan: Array, loads: Loads, movable: Array, budg
     if len(pool) > max(settings.partition, 3 * budget):
         # Too many to hold: take the best by their first gain, and a cross-section for later.
         parts = partitions(pool, settings.partition)
-        jobs = [(stored.select(part), plan[part]) for part in parts]
-        first = np.concatenate(list(problem.executor.map(partial(_first_gains, pricing), jobs)))
+        jobs = Lazy(lambda part: (stored.select(part), plan[part]), parts)
+        first = problem.executor.map(partial(_first_gains, pricing), jobs)
         half = max(settings.partition // 2, budget)
-        best = np.argsort(-first, kind="stable")[:half]
-        pool = np.union1d(pool[best], pool[:: len(pool) // half])
+        pool = np.union1d(_best(zip(parts, first, strict=True), half), pool[:: len(pool) // half])
+    sweeps = int(np.clip(_PRICINGS // (len(pool) * problem.scale), 2, _MOST_SWEEPS))
     job = stored.select(pool), plan[pool]
-    order, shards = on_worker(problem.executor, partial(_choose, pricing, budget), job)
+    order, shards = on_worker(problem.executor, partial(_choose, pricing, budget, sweeps), job)
     return Moves(pool[order], shards)
 
 
-def _first_gains(pricing: _Pricing, job: tuple[SpilledDocuments, Array]) -> Array:
+def _best(found: Iterable[tuple[Array, Array]], count: int) -> Array:
+    """Of batches of documents and their gains, those that gain most. A tie goes to the first."""
+    held: list[tuple[Array, Array]] = []
+    for batch in itertools.chain(found, [None]):
+        held += [batch] if batch else []
+        if not batch or sum(len(documents) for documents, _ in held) > 1.5 * count:
+            documents, gain = map(np.concatenate, zip(*held, strict=True))
+            best = np.argsort(-gain, kind="stable")[:count]
+            held = [(documents[best], gain[best])]
+    return held[0][0]
+
+
+def _first_gains(pricing: _Pricing, job: tuple[StoredDocuments, Array]) -> Array:
     documents = job[0].load(job[1])
     return gains(documents, pricing.model, pricing.loads, pricing.repair)
 
 
 def _choose(
-    pricing: _Pricing, budget: int, job: tuple[SpilledDocuments, Array]
+    pricing: _Pricing, budget: int, sweeps: int, job: tuple[StoredDocuments, Array]
 ) -> tuple[Array, Array]:
     documents = job[0].load(job[1])
     model, loads = pricing.model, Loads(*(array.copy() for array in pricing.loads))
-    sweeps = int(np.clip(_PRICINGS // len(documents.shard), 2, _MOST_SWEEPS))
     moved = np.zeros(0, np.int64)
     for sweep in range(1, sweeps + 1):
         hoped = gains(documents, model, loads, pricing.repair)

@@ -1,17 +1,17 @@
 """What a document's vector holds: the queries to expect tomorrow, and what each one weighs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 
 from tarazu.pipeline.compute.arrays import Array, offsets_of, select_rows
+from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.corpus.matching import QueryIndex, index_queries
-from tarazu.pipeline.corpus.spill import Spill
-from tarazu.pipeline.corpus.spilled_bags import load_bags, spill_bags
+from tarazu.pipeline.corpus.stored_bags import StoredBags, store_bags
 from tarazu.pipeline.logs.distinct import DistinctQueries
-from tarazu.pipeline.placement.limits import sizes_of
 from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.placement.profile.costs import DocumentBatch, Model, survey
 
@@ -29,17 +29,28 @@ _MATCHES, _LEAST_MATCHES = 200_000_000, 100  # in one pass; and for one document
 
 
 @dataclass(frozen=True)
-class SpilledDocuments:
+class StoredDocuments:
     """Some documents, small enough to send to a worker: their bags stay on disk."""
 
-    bags: Spill
-    sizes: Array
+    bags: StoredBags
+    terms: Array
+    bytes: Array
 
-    def select(self, documents: Array) -> "SpilledDocuments":
-        return SpilledDocuments(self.bags.select(documents), self.sizes[documents])
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    @property
+    def total(self) -> Array:
+        """Of each size that has limits."""
+        return np.array([len(self), self.terms.sum(), self.bytes.sum()], float)
+
+    def select(self, documents: Array) -> "StoredDocuments":
+        sizes = self.terms[documents], self.bytes[documents]
+        return StoredDocuments(self.bags.select(documents), *sizes)
 
     def load(self, shard: Array) -> DocumentBatch:
-        return DocumentBatch(load_bags(self.bags), self.sizes, shard.astype(np.int32))
+        sizes = np.column_stack([np.ones(len(self)), self.terms, self.bytes])
+        return DocumentBatch(self.bags.load(), sizes, shard.astype(np.int32))
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,7 @@ class Workload:
 
     vocabulary: pa.Array
     model: Model
-    documents: SpilledDocuments
+    documents: StoredDocuments
 
 
 _learned: WeakKeyDictionary[Problem, Workload] = WeakKeyDictionary()
@@ -62,14 +73,17 @@ def workload_of(problem: Problem) -> Workload:
 
 
 def _learn(problem: Problem) -> Workload:
+    if problem.sample_of:
+        whole = workload_of(problem.sample_of.whole)
+        return replace(whole, documents=whole.documents.select(problem.sample_of.documents))
     corpus, executor = problem.corpus, problem.executor
     seen = DistinctQueries.of(problem.training)
-    bags, df = spill_bags(corpus, seen.vocabulary, problem.scratch / "bags", executor)
-    documents = SpilledDocuments(bags, sizes_of(corpus))
+    bags, df = store_bags(corpus, seen.vocabulary, problem.scratch / "bags", executor)
+    documents = StoredDocuments(bags, corpus.lengths, corpus.sizes)
 
     offsets, terms, demand = forecast(seen) if problem.match == "all" else _terms_alone(seen)
     step = -(-len(corpus) // _SAMPLE)
-    sample = documents.select(np.arange(0, len(corpus), step)).load(np.zeros(0))
+    sample = _Sample(documents.select(np.arange(0, len(corpus), step)), executor)
     index, order = index_queries(offsets, terms, df)
     if step > 1:
         chosen = order[_affordable(sample, index, demand[order], len(corpus))]
@@ -77,6 +91,27 @@ def _learn(problem: Problem) -> Workload:
         demand = demand[chosen]
         index, order = index_queries(offsets, terms[at], df)
     return Workload(seen.vocabulary, _weigh(sample, index, demand[order], step == 1), documents)
+
+
+@dataclass(frozen=True)
+class _Sample:
+    documents: StoredDocuments
+    executor: Executor
+
+    def survey(self, index: QueryIndex, demand: Array) -> tuple[Array, Array]:
+        """By query, its hits and its squared frequencies; by document, its dense entries."""
+        parts = np.array_split(np.arange(len(self.documents)), self.executor.workers)
+        jobs = [self.documents.select(part) for part in parts if len(part)]
+        by_query, dense = zip(
+            *self.executor.map(partial(_survey, index, demand), jobs), strict=True
+        )
+        return np.sum(by_query, axis=0), np.vstack(dense)
+
+
+def _survey(index: QueryIndex, demand: Array, documents: StoredDocuments) -> tuple[Array, Array]:
+    batch = documents.load(np.zeros(0))
+    by_query, by_document = survey(batch.bags, index, demand)
+    return by_query, np.hstack([batch.sizes, by_document])
 
 
 def forecast(seen: DistinctQueries) -> tuple[Array, Array, Array]:
@@ -103,29 +138,29 @@ def _terms_alone(seen: DistinctQueries) -> tuple[Array, Array, Array]:
     return offsets, terms, (of_queries.T @ seen.counts).astype(float)
 
 
-def _affordable(sample: DocumentBatch, index: QueryIndex, demand: Array, documents: int) -> Array:
+def _affordable(sample: _Sample, index: QueryIndex, demand: Array, documents: int) -> Array:
     """The queries to balance, when a pass over all their matches would take too long.
 
     Balancing a query saves about demand·√hits of work and costs its hits, so those with the
     highest ratio are taken. A large corpus is left with little chance imbalance in the others.
     """
-    hits = survey(sample.bags, index, demand)[0][:, 0] + 0.5
+    hits = sample.survey(index, demand)[0][:, 0] + 0.5
     best = np.argsort(-demand / np.sqrt(hits), kind="stable")
-    allowed = max(_LEAST_MATCHES, _MATCHES / documents) * len(sample.sizes)
+    allowed = max(_LEAST_MATCHES, _MATCHES / documents) * len(sample.documents)
     return best[: 1 + np.searchsorted(np.cumsum(hits[best]), allowed)]
 
 
-def _weigh(sample: DocumentBatch, index: QueryIndex, demand: Array, whole: bool) -> Model:
-    by_query, by_document = survey(sample.bags, index, demand)
+def _weigh(sample: _Sample, index: QueryIndex, demand: Array, whole: bool) -> Model:
+    by_query, dense = sample.survey(index, demand)
     hits, tf_squares = by_query.T.astype(float)
     # A query with one hit is as balanced as it can be. In a sample, one hit stands for more.
     matters = demand * (hits > 1 if whole else 1)
     per_hit = matters / np.maximum(hits, 1) ** _HITS_POWER
     per_tf = matters / np.sqrt(np.maximum(tf_squares, 1))
-    dense_squares = (np.hstack([sample.sizes, by_document]) ** 2).sum(axis=0)
+    dense_squares = (dense**2).sum(axis=0)
 
     def scale(share: float, norm: float) -> float:
-        return share * len(sample.sizes) / norm if norm else 0.0
+        return share * len(dense) / norm if norm else 0.0
 
     per_hit *= scale(_HITS, (per_hit * hits).sum())
     per_tf *= scale(_TF, (per_tf * tf_squares).sum())

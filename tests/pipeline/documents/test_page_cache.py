@@ -17,6 +17,8 @@ from tarazu.pipeline.inputs.sources import find_sources
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.inputs import DocumentSettings
 from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.sql import Sql
+from tarazu.pipeline.storage.tables import read_table
 from tests.pipeline.documents.archives import response, warc
 from tests.workspace import made_up_documents
 
@@ -25,13 +27,13 @@ def read(home, cache, block, settings):
     """All that later stages can see of the files in `home`."""
     texts, sources = Path(tempfile.mkdtemp(dir=home)), find_sources(str(home / "in"))
     try:
-        found = read_documents(sources, settings, texts, block, Cache(cache), LocalExecutor(1))
+        found = read_documents(
+            sources, settings, texts, block, Cache(cache), Sql(LocalExecutor(1), texts)
+        )
     except InputError as error:
         return str(error)
-    blocks = [
-        block.read().to_pylist() for block in document_parts(found.catalog, found.places, texts)
-    ]
-    return blocks, found.catalog.to_pylist(), found.rejected.to_pylist()
+    blocks = [block.read().to_pylist() for block in document_parts(texts)]
+    return blocks, read_table(texts / "documents.parquet").to_pylist(), found.rejected.to_pylist()
 
 
 def night(home, files, block=10**6, **keys):

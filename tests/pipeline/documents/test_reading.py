@@ -14,6 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tarazu.pipeline.compute.local import LocalExecutor
 from tarazu.pipeline.documents import json_batches, units
 from tarazu.pipeline.documents.formats import document_columns
 from tarazu.pipeline.documents.kept import write_kept
@@ -26,6 +27,7 @@ from tarazu.pipeline.inputs.sources import Source, find_sources
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.inputs import DocumentSettings
 from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.sql import Sql
 from tarazu.pipeline.storage.tables import read_table
 from tests.fixed_bytes import gzipped, undated
 from tests.pipeline.documents.archives import response, warc
@@ -68,6 +70,7 @@ class InTurns(NamedTuple):
 
     workers: int
     map = staticmethod(map)
+    query = LocalExecutor(1).query
 
 
 @pytest.fixture
@@ -85,8 +88,8 @@ def read(tmp_path):
                 (path / name).write_bytes(data.encode() if isinstance(data, str) else data)
         executor, sources = InTurns(workers), find_sources(str(path))
         settings, texts, cache = DocumentSettings(**settings), home / "texts", Cache(home / "c")
-        found = read_documents(sources, settings, texts, block, cache, executor)
-        write_kept(found.catalog, found.places, texts, home / "kept", executor)
+        found = read_documents(sources, settings, texts, block, cache, Sql(executor, home))
+        write_kept(texts, None, home / "kept", executor)
         return read_table(home / "kept").to_pylist(), found.rejected.to_pylist()
 
     return read

@@ -1,17 +1,18 @@
 import itertools
 import random
 
-import numpy as np
 import pytest
 
 from tarazu.pipeline.compute.local import LocalExecutor
-from tarazu.pipeline.corpus.packs import PACKS
-from tarazu.pipeline.duplicates.candidates import find_candidates
+from tarazu.pipeline.corpus.corpus import ROWS
+from tarazu.pipeline.duplicates.buckets import write_buckets
 from tarazu.pipeline.duplicates.minhash import banding, sign_packs
-from tarazu.pipeline.duplicates.survivors import list_duplicates
+from tarazu.pipeline.duplicates.rivals import find_rivals
+from tarazu.pipeline.duplicates.survivors import drop_duplicates
 from tarazu.pipeline.settings.placement import DedupeSettings
 from tarazu.pipeline.storage.cache import Cache
-from tarazu.pipeline.storage.tables import parts_of
+from tarazu.pipeline.storage.sql import Sql
+from tarazu.pipeline.storage.tables import read_table
 from tests.obvious import jaccard
 from tests.workspace import WORDS
 
@@ -21,16 +22,13 @@ def near(make_corpus):
     """Each dropped document's number, with that of the one kept and their similarity."""
 
     def near(documents, **given):
-        corpus, settings, executor = (
-            make_corpus(documents),
-            DedupeSettings(**given),
-            LocalExecutor(1),
-        )
-        home, count = corpus.folder, len(documents)
-        sign_packs(parts_of(home / PACKS), settings, home / "signed", Cache(home / "c"), executor)
-        found = find_candidates(corpus, home / "signed", settings, home, executor)
-        groups = np.full((count, 2), -1)
-        _, table = list_duplicates(corpus.ids, np.arange(count), groups, found, settings.threshold)
+        corpus, settings = make_corpus(documents), DedupeSettings(near=True, **given)
+        home, sql = corpus.folder, Sql(LocalExecutor(1), corpus.folder)
+        signed = sign_packs(corpus.packs, settings, Cache(home / "signed"), sql.executor)
+        write_buckets(signed, banding(settings.threshold)[0], home / "b", Cache(home / "c"), sql)
+        rivals = find_rivals(home / ROWS, None, home / "b", None, sql)
+        drop_duplicates(corpus, rivals, settings, home / "duplicates", sql)
+        table = read_table(home / "duplicates")
         return {
             int(row["doc_id"][1:]): (int(row["kept_id"][1:]), row["similarity"])
             for row in table.to_pylist()

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from tarazu.pipeline.evaluation.held_out import HeldOut
@@ -22,8 +21,7 @@ def fresh(problem, strategy="profile"):
 
 
 def start_of(problem, plan, strategy="profile", shards=None):
-    assignment = pa.table({"doc_id": problem.corpus.ids, "shard": plan})
-    return Start(assignment, shards or problem.shards, strategy)
+    return Start(plan, shards or problem.shards, strategy)
 
 
 def measures(problem, queries, plans):
@@ -46,7 +44,9 @@ def dense_vectors(documents, learned):
     ]
     hits = np.array([[query <= set(terms) for query in queries] for terms in documents])
     tf = hits * [[sum(map(terms.count, query)) for query in queries] for terms in documents]
-    dense = np.column_stack([learned.documents.sizes, hits @ weights[:, 2], tf @ weights[:, 2]])
+    dense = np.column_stack(
+        [learned.documents.load(np.zeros(0)).sizes, hits @ weights[:, 2], tf @ weights[:, 2]]
+    )
     parts = (hits * weights[:, 0] ** 0.5, tf * weights[:, 1] ** 0.5, dense * dense_weights**0.5)
     return np.hstack(parts)
 

@@ -32,7 +32,7 @@ def test_a_worked_example(make_problem):
     assert terms["bin"].to_pylist() == [0, 1, None, None]
     assert terms["bin_weight"].to_pylist() == pytest.approx([tea, the, 0, 0])
     expected = [(2 * tea + the) / log(3), tea / log(2), 0, 0]
-    assert problem.weights["weight"].to_pylist() == pytest.approx(expected)
+    assert problem.weights["weight"].tolist() == pytest.approx(expected)
     assert plan(problem, "weighted") == [0, 1, 0, 1]
 
     held_out = HeldOut(queries, problem.corpus, problem.executor)
@@ -61,7 +61,7 @@ def test_weights_plans_and_loads_equal_the_obvious_ones(make_problem, seed):
     assert terms["term"].to_pylist() == list(table)
     for row in terms.drop_columns("bin").to_pylist():
         assert row == pytest.approx(table[row.pop("term")])
-    weights = problem.weights["weight"].to_pylist()
+    weights = problem.weights["weight"].tolist()
     assert weights == pytest.approx([obvious.document_weight(d, table, stop) for d in documents])
 
     plans = {name: plan(problem, name) for name in STRATEGIES}
@@ -85,7 +85,7 @@ def test_weights_plans_and_loads_equal_the_obvious_ones(make_problem, seed):
 def test_lsb_evens_out_both_size_and_load(make_problem):
     problem, *_ = make_problem(*made_up_case(1, documents=600), 4)
     placed = np.array(plan(problem, "lsb"))
-    for amounts in (problem.corpus.lengths, problem.weights["lsb_load"].to_numpy()):
+    for amounts in (problem.corpus.lengths, problem.weights["lsb_load"]):
         totals = problem.totals(placed, amounts)
         assert totals.max() < 1.02 * totals.min()
 

@@ -1,0 +1,54 @@
+"""Joins and group-bys over Parquet files. The executor runs them, and integers come back."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from tarazu.pipeline.compute.arrays import Array
+from tarazu.pipeline.compute.executor import Executor
+from tarazu.pipeline.storage.partitions import read_batches, write_batches
+from tarazu.pipeline.storage.tables import numbers, parts_of, read_table
+
+
+@dataclass(frozen=True)
+class Sql:
+    """A query's tables are given by name, each as a file, a folder of parts or a list of files."""
+
+    executor: Executor
+    scratch: Path
+
+    def new_path(self) -> Path:
+        return self.scratch / f"{uuid.uuid4().hex}.parquet"
+
+    def write(self, sql: str, **tables: Path | Sequence[Path]) -> Path:
+        """The result, as a folder of parts."""
+        out = self.new_path()
+        files = {name: parts_of(t) if isinstance(t, Path) else t for name, t in tables.items()}
+        self.executor.query(sql, files, out)
+        return out
+
+    def save(self, sql: str, path: Path, schema: pa.Schema, **tables: Path) -> None:
+        """An ordered result as one file, which is the same from any executor."""
+        write_batches(read_batches(self.write(sql, **tables)), path, schema)
+
+    def read(self, sql: str, **tables: Path) -> pa.Table:
+        """For a result that stays small, however many the documents."""
+        return read_table(self.write(sql, **tables))
+
+    def fill(self, arrays: Sequence[Array], sql: str, **tables: Path) -> None:
+        """The result's first column has places in `arrays`, and the others the values for them."""
+        for batch in read_batches(self.write(sql, **tables)):
+            at, *values = (numbers(batch, name) for name in batch.column_names)
+            for array, column in zip(arrays, values, strict=True):
+                array[at] = column
+
+    def mask(self, count: int, sql: str, **tables: Path) -> Array:
+        """Which of `count` documents the result names in its column `document`."""
+        marked = np.zeros(count, bool)
+        for batch in read_batches(self.write(sql, **tables), ["document"]):
+            marked[numbers(batch, "document")] = True
+        return marked
