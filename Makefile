@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: demo test lint reference test-install test-lowest test-spark test-opensearch bench
+.PHONY: demo test lint reference test-install test-lowest test-spark test-opensearch test-s3 bench
 
 demo: $(VENV)/.search
 	$(BIN)/tarazu demo
@@ -37,6 +37,9 @@ test-spark: $(VENV)/.dev $(VENV)/.spark
 test-opensearch: $(VENV)/.dev
 	$(BIN)/python -c 'from tests.opensearch.server import installed; installed()'
 	$(PYTEST) --with opensearch -m opensearch -n 2 --dist worksteal
+
+test-s3: $(VENV)/.dev
+	$(PYTEST) --with s3 -m s3
 
 # DATA is a folder with the public data sets that docs/performance.md lists.
 bench: $(VENV)/.dev $(VENV)/.bench $(VENV)/.spark

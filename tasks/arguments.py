@@ -164,7 +164,12 @@ def _export(parser: Parser) -> None:
         )
         _settings(command, "out")
         command.add_argument("--build", type=int, metavar="N", help="Default: the current build.")
-        command.add_argument("--to", metavar="FOLDER", required=not live, help="Write files here.")
+        command.add_argument(
+            "--to",
+            metavar="FOLDER",
+            required=not live,
+            help="Write files here, or to s3://BUCKET/FOLDER.",
+        )
         command.add_argument(
             "--reroute", action="store_true", help="Let routing values of your own be replaced."
         )
@@ -188,7 +193,12 @@ def _export(parser: Parser) -> None:
         "dump", help=summary, description=summary, epilog=_CREDENTIALS, allow_abbrev=False
     )
     _add_cluster_options(command, "The index, or an alias of it.", "url", "index")
-    command.add_argument("--to", metavar="FOLDER", required=True, help="Write the dump here.")
+    command.add_argument(
+        "--to",
+        metavar="FOLDER",
+        required=True,
+        help="Write the dump here, or to s3://BUCKET/FOLDER.",
+    )
 
 
 def _search(parser: Parser) -> None:

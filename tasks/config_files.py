@@ -12,6 +12,7 @@ from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.section import spell
+from tarazu.pipeline.storage.s3 import is_s3
 
 PATH_SETTINGS = ("build.docs", "build.log", "build.out", "build.metrics")
 _REFERENCE = re.compile(r"%%|%\((\w+)\)s")
@@ -38,7 +39,8 @@ def read_config(path: Path | None) -> dict[str, str]:
     }
     given = read_sections(path, {section.section for section in Settings().sections()})
     for name in paths & given.keys():
-        given[name] = given[name] and str(path.parent / Path(given[name]).expanduser())
+        if given[name] and not is_s3(given[name]):
+            given[name] = str(path.parent / Path(given[name]).expanduser())
     return given
 
 

@@ -11,10 +11,13 @@ from pathlib import Path
 from tarazu.pipeline.compute.executor import Executor
 from tarazu.pipeline.compute.local import LocalExecutor
 from tarazu.pipeline.compute.spark import SparkExecutor
-from tarazu.pipeline.inputs.sources import Source, find_sources
+from tarazu.pipeline.inputs.s3_sources import fetch_sources, forget_other_copies
+from tarazu.pipeline.inputs.sources import Source
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.section import spell
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.s3 import is_s3
 from tarazu.tasks.config_files import PATH_SETTINGS
 from tarazu.tasks.store.builds import Build, DamagedBuildError
 from tarazu.tasks.store.folder import Store
@@ -79,7 +82,7 @@ class RunContext:
         changed = {}
         for name, declared, value in self.settings.declared():
             if value != declared.default and name not in SECRET_SETTINGS:
-                is_path = declared.metadata["file"] or name in PATH_SETTINGS
+                is_path = (declared.metadata["file"] or name in PATH_SETTINGS) and not is_s3(value)
                 changed[name] = (
                     str(Path(value).expanduser().absolute()) if is_path else spell(value)
                 )
@@ -92,11 +95,21 @@ class RunContext:
                 raise InputError(f"Give --{option}, or set `{option}` under [build] in luigi.cfg.")
             # Several Luigi tasks' outputs come one a line. They may all have the same name.
             patterns = pattern.split("\n")
-            found = [source for each in patterns for source in find_sources(each)]
+            if any(map(is_s3, patterns)):
+                self.store.claim()
+            copies = self._copies(option)
+            found = [source for each in patterns for source in fetch_sources(each, copies)]
             self._sources[option] = (
-                found if len(patterns) == 1 else [replace(s, name=str(s.path)) for s in found]
+                found if len(patterns) == 1 else [replace(s, name=s.origin) for s in found]
             )
         return self._sources[option]
+
+    def forget_old_copies(self) -> None:
+        for option, sources in self._sources.items():
+            forget_other_copies(self._copies(option), sources)
+
+    def _copies(self, option: str) -> Cache:
+        return Cache(self.store.cache / "s3" / option)
 
     @cached_property
     def executor(self) -> Executor:

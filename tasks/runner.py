@@ -73,6 +73,7 @@ def finish(goal: Stage) -> None:
     stages = [stage for stage in graph(goal) if not isinstance(stage, Candidate)]
     for stage in stages:
         stage.outputs.mark_latest(stage.result())
+    goal.context.forget_old_copies()
     goal.context.store.prune(goal.settings.build.keep, [stage.label for stage in stages])
 
 

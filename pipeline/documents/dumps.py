@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 from tarazu.pipeline.inputs.lines import read_text
 from tarazu.pipeline.inputs.sources import Source
@@ -14,7 +15,7 @@ def require_one_index(in_hits: set[str | None], index_files: Sequence[Source]) -
     names = set(filter(None, in_hits))
     if None in in_hits or len(in_files) > 1:
         names |= in_files
-    if len(names) < 2 and len({source.path.parent for source in index_files}) > 1:
+    if len(names) < 2 and len({Path(source.origin).parent for source in index_files}) > 1:
         names = {source.name for source in index_files}
     if len(names) > 1:
         listed = ", ".join(sorted(names)[:10]) + (", ..." if len(names) > 10 else "")

@@ -4,7 +4,6 @@ The fields' suffixes are dynamic fields of the `_default` configset, so no schem
 an ordered build's rank needs a field of its own.
 """
 
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -12,7 +11,7 @@ import pyarrow as pa
 
 from tarazu.pipeline.cluster.batches import in_batches
 from tarazu.pipeline.cluster.definition import RANK_FIELD
-from tarazu.pipeline.export.folder import Folder
+from tarazu.pipeline.export.folder import Destination, Folder
 from tarazu.pipeline.export.plan import ExportPlan
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.placement.own_routing import require_own_routing_kept
@@ -41,7 +40,7 @@ _SORTING = f"""\
 _FILES = ("routing.parquet", "collection.json", "documents", "schema.json", "index-config.xml")
 
 
-def write_files(plan: ExportPlan, to: Path, engine: str) -> list[str]:
+def write_files(plan: ExportPlan, to: Destination, engine: str) -> list[str]:
     names = [f"shard{shard}" for shard in range(plan.shards)]
     if plan.only_orders:
         if plan.kept_routing.null_count < len(plan.placed):
@@ -64,7 +63,7 @@ def write_files(plan: ExportPlan, to: Path, engine: str) -> list[str]:
         if not plan.reroute:
             require_own_routing_kept(plan.routing_changes(placed))
     placed = plan.with_ranks(placed.select(["doc_id", "shard", "routing"]))
-    with Folder(to, engine, _FILES).writing() as out:
+    with Folder.at(to, engine, _FILES).writing() as out:
         write_table(placed, out / "routing.parquet")
         write_json(out / "collection.json", create)
         if plan.order is not None:

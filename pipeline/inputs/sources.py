@@ -30,6 +30,8 @@ class Source:
     digest: str
     stamp: Stamp | None = None  # spares each worker from reading a large file for its digest
     pinned: bool = True  # if not, `digest` is only the name, and the file may change
+    is_crawled: bool = False  # a crawl's table, whose text is extracted already
+    url: str = ""  # of the object that `path` is a copy of
 
     @classmethod
     def of(cls, path: Path, name: str | None = None, pinned: bool = True) -> "Source":
@@ -39,7 +41,8 @@ class Source:
             stamp, size = stamp_of(path), path.stat().st_size
             readable = os.fsencode(name or path.name).decode(errors="backslashreplace")
             digest = file_digest(path, size) if pinned else readable
-            return cls(path.absolute(), readable, size, digest, stamp, pinned=pinned)
+            path = path.absolute()
+            return cls(path, readable, size, digest, stamp, pinned, _is_crawled(path))
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -49,10 +52,9 @@ class Source:
         return Path(_COMPRESSED.sub("", self.name)).suffix.lower()
 
     @property
-    def is_crawled(self) -> bool:
-        """Whether this is a crawl's table, whose text is extracted already."""
-        folders = self.path.parents[:2] if self.suffix == ".parquet" else ()
-        return any((folder / CRAWL_MARKER).is_file() for folder in folders)
+    def origin(self) -> str:
+        """Where the user keeps the file."""
+        return self.url or str(self.path)
 
     @contextmanager
     def unchanged(self) -> Iterator[None]:
@@ -66,6 +68,11 @@ class Source:
     def _holds_pinned_bytes(self) -> bool:
         untouched = self.stamp is not None and self.stamp == stamp_of(self.path)
         return untouched or file_digest(self.path, self.size) == self.digest
+
+
+def _is_crawled(path: Path) -> bool:
+    folders = path.parents[:2] if path.suffix == ".parquet" else ()
+    return any((folder / CRAWL_MARKER).is_file() for folder in folders)
 
 
 def find_sources(pattern: str, pinned: bool = True) -> list[Source]:

@@ -13,8 +13,12 @@ class BuildSettings(Section):
 
     section = "build"
 
-    docs: str = setting("", "The documents: a file, a folder or a glob.", operational=True)
-    log: str = setting("", "The query log: a file, a folder or a glob.", operational=True)
+    docs: str = setting(
+        "", "The documents: a file, a folder or a glob, local or in S3.", operational=True
+    )
+    log: str = setting(
+        "", "The query log: a file, a folder or a glob, local or in S3.", operational=True
+    )
     out: str = setting("", "The folder that holds the builds.", operational=True)
     date: str = setting("", "The night's date, as 2024-03-20. It uses the log before that day.")
     metrics: str = setting("", "Write Prometheus metrics to this file.", operational=True)

@@ -13,7 +13,7 @@ from tarazu.pipeline.cluster.connection import Connection
 from tarazu.pipeline.cluster.definition import Json
 from tarazu.pipeline.compute.local import LocalExecutor
 from tarazu.pipeline.diagnose.diagnosis import diagnose
-from tarazu.pipeline.inputs.sources import find_sources
+from tarazu.pipeline.inputs.s3_sources import fetch_sources
 from tarazu.pipeline.logs.read import read_log
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.terminal import printable, text_table
@@ -44,7 +44,8 @@ def _searches(pattern: str, settings: Settings) -> pa.Table:
         tempfile.TemporaryDirectory(prefix="tarazu-") as cache,
         closing(LocalExecutor(1)) as executor,
     ):
-        return read_log(find_sources(pattern), settings.log, Cache(Path(cache)), executor)[0]
+        sources = fetch_sources(pattern, Cache(Path(cache, "s3")))
+        return read_log(sources, settings.log, Cache(Path(cache, "log")), executor)[0]
 
 
 def _in_words(result: Json) -> Iterator[str]:

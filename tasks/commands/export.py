@@ -15,6 +15,7 @@ from tarazu.pipeline.messages.flags import flag_of
 from tarazu.pipeline.messages.plurals import counted, documents_on
 from tarazu.pipeline.messages.terminal import printable
 from tarazu.pipeline.settings.inputs import ENGINE
+from tarazu.pipeline.storage.s3 import is_s3
 from tarazu.tasks.commands import export_cluster
 from tarazu.tasks.options import settings_from, store_of
 from tarazu.tasks.progress import say
@@ -37,14 +38,14 @@ _NEEDS = (
 
 def execute(args: argparse.Namespace) -> None:
     _check_flags(args)
-    to = Path(args.to).expanduser() if args.to else None
+    to = Path(args.to).expanduser() if args.to and not is_s3(args.to) else args.to
     if to and args.engine == "dump":
         export_cluster.dump_index(args, to)
         return
     settings = settings_from(args)
     store = store_of(settings)
     build = store.numbered(args.build)
-    if to and to.resolve().is_relative_to(build.path.parent):
+    if isinstance(to, Path) and to.resolve().is_relative_to(build.path.parent):
         raise InputError(f"{to} lies among the builds, which never change. Choose another --to.")
     plan = _plan_of(build, settings.cluster.index_file, args.reroute)
     if getattr(args, "url", None):

@@ -2,7 +2,6 @@
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -10,6 +9,7 @@ from tarazu.pipeline.cluster.access import require_full_access
 from tarazu.pipeline.cluster.connection import Connection
 from tarazu.pipeline.cluster.definition import RANK_FIELD
 from tarazu.pipeline.cluster.index import Index
+from tarazu.pipeline.export.folder import Destination
 from tarazu.pipeline.export.opensearch.alias import move_alias
 from tarazu.pipeline.export.opensearch.catch_up import CatchUp
 from tarazu.pipeline.export.opensearch.contents import index_body, new_routing
@@ -38,7 +38,7 @@ _LISTED = 20
 _PASSES = 10
 
 
-def dump_index(args: argparse.Namespace, to: Path) -> None:
+def dump_index(args: argparse.Namespace, to: Destination) -> None:
     with _connect(args) as cluster, Progress("dump", "document") as progress:
         index = Index.open(cluster, args.index_name)
         _check_access(index, writing=False)
@@ -48,7 +48,7 @@ def dump_index(args: argparse.Namespace, to: Path) -> None:
 
 
 def export(
-    args: argparse.Namespace, store: Store, build: Build, plan: ExportPlan, to: Path | None
+    args: argparse.Namespace, store: Store, build: Build, plan: ExportPlan, to: Destination | None
 ) -> None:
     folder = export_folder(to) if to else None
     with _connect(args) as cluster:

@@ -9,22 +9,24 @@ from pathlib import Path
 
 from tarazu.pipeline.documents.shard_column import describe_mapping
 from tarazu.pipeline.inputs.readings import describe_kinds
-from tarazu.pipeline.inputs.sources import find_sources
+from tarazu.pipeline.inputs.s3_sources import fetch_sources
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.messages.plurals import counted
 from tarazu.pipeline.messages.terminal import printable, text_table
 from tarazu.pipeline.preview.first_rows import Preview, preview_documents, preview_log
 from tarazu.pipeline.preview.guess import is_log
+from tarazu.pipeline.storage.cache import Cache
 from tarazu.tasks.options import settings_from
 
 _WIDEST_CELL = 50
 
 
 def execute(args: argparse.Namespace) -> None:
-    settings, sources = settings_from(args), find_sources(args.path, pinned=False)
-    largest = max(sources, key=lambda source: source.size)
-    kind = args.kind or ("log" if is_log(largest, settings) else "docs")
+    settings = settings_from(args)
     with tempfile.TemporaryDirectory(prefix="tarazu-") as scratch:
+        sources = fetch_sources(args.path, Cache(Path(scratch, "s3")), pinned=False)
+        largest = max(sources, key=lambda source: source.size)
+        kind = args.kind or ("log" if is_log(largest, settings) else "docs")
         look = preview_log if kind == "log" else preview_documents
         preview = look(sources, settings, Path(scratch))
     if args.json:

@@ -118,7 +118,7 @@ class Publish(Candidate):
         settings = {name: value for name, _, value in self.settings.declared()}
         inputs = {
             option: [
-                {"path": str(source.path), "bytes": source.size, "digest": source.digest}
+                {"path": source.origin, "bytes": source.size, "digest": source.digest}
                 for source in self.context.sources(option)
             ]
             for option in ("docs", "log")

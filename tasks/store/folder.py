@@ -3,13 +3,14 @@
 import json
 import time
 import uuid
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tarazu.pipeline.inputs.sources import STORE_MARKER
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.storage.files import flush, remove, replacing, write_json
+from tarazu.pipeline.storage.s3 import is_s3
 from tarazu.tasks.store.builds import Build, DamagedBuildError
 from tarazu.tasks.store.history import update_history
 from tarazu.tasks.store.lock import Lock
@@ -39,6 +40,10 @@ def numbered_folders(parent: Path) -> dict[int, Path]:
 
 class Store:
     def __init__(self, root: str | Path) -> None:
+        if is_s3(root):
+            raise InputError(
+                f"--out must be a folder on a disk, not {root}. `tarazu export --to` writes to S3."
+            )
         self.root = Path(root).expanduser().absolute()
         self.current_path = self.root / "current"
         self.cache = self.root / "cache"
@@ -57,25 +62,35 @@ class Store:
             raise InputError(f"{root} is a file. --out names a folder.")
         self._stamp = self._read_stamp()
 
-    def lock(self) -> Lock:
-        """Take the folder for writing, and clear what a killed run left in it."""
-        if not self._marker.exists() and not (self.current_path / "manifest.json").exists():
+    def claim(self) -> None:
+        """Mark the folder as ours, unless that would put someone's files at risk."""
+        if self._marker.exists():
+            return
+        if not (self.current_path / "manifest.json").exists():
             for name in _OURS:
                 if (self.root / name).exists():
                     raise InputError(
                         f"{self.root} holds a {name!r} that is not Tarazu's, and a build would "
                         "overwrite it. Choose another --out."
                     )
-        try:
-            self.root.mkdir(parents=True, exist_ok=True)
-            lock = Lock(self.root / ".lock")
-        except (PermissionError, NotADirectoryError, FileNotFoundError) as error:
-            raise InputError(f"Cannot write to {self.root}: {error.strerror}.") from None
-        self._stamp = self._read_stamp()
-        if not self._marker.exists():
+        with self._writing():
             write_json(self._marker, self._stamp)
+
+    def lock(self) -> Lock:
+        """Take the folder for writing, and clear what a killed run left in it."""
+        self.claim()
+        with self._writing():
+            lock = Lock(self.root / ".lock")
+        self._stamp = self._read_stamp()
         remove(self._scratch)
         return lock
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (PermissionError, NotADirectoryError, FileNotFoundError) as error:
+            raise InputError(f"Cannot write to {self.root}: {error.strerror}.") from None
 
     def abandon(self) -> None:
         """Delete the folder, unless it holds something that a run could not make again."""

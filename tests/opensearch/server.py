@@ -3,7 +3,6 @@
 import os
 import pwd
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-PREFIX = Path(__file__).parents[2] / ".servers" / "opensearch"
+from tests.servers import SERVERS, free_ports, from_conda_forge
+
 # The quick compiler alone starts faster, and no test runs long enough to need more.
 QUICK_START = "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"
 SETTINGS = """
@@ -34,24 +34,15 @@ def installed():
     """OpenSearch's home, and the environment that finds its Java."""
     if home := os.environ.get("OPENSEARCH_HOME"):
         return Path(home), {}
-    home = PREFIX / "libexec" / "opensearch"
-    if not (home / "bin" / "opensearch").exists():
-        if not shutil.which("micromamba"):
-            pytest.fail("Install micromamba, or set OPENSEARCH_HOME.", pytrace=False)
-        create = ["micromamba", "create", "-y", "-q", "-p", PREFIX, "-c", "conda-forge"]
-        subprocess.run([*create, "opensearch>=3"], check=True)
+    home = from_conda_forge("opensearch", "opensearch>=3", "libexec/opensearch/bin").parent
     (home / "plugins").mkdir(exist_ok=True)  # the package has none, and the server insists
-    return home, {"OPENSEARCH_JAVA_HOME": str(PREFIX / "lib" / "jvm")}
+    return home, {"OPENSEARCH_JAVA_HOME": str(SERVERS / "opensearch" / "lib" / "jvm")}
 
 
 @contextmanager
 def running(nodes=1, java_options=QUICK_START):
     """The URL of a cluster that is stopped when the block ends."""
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.socket()) for _ in range(2 * nodes)]
-        for each in sockets:
-            each.bind(("127.0.0.1", 0))
-        ports = [each.getsockname()[1] for each in sockets]
+    ports = free_ports(2 * nodes)
     with ExitStack() as stack:
         started = [
             stack.enter_context(node(java_options, port=port, transport=transport, first=ports[1]))

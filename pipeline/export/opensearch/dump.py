@@ -2,12 +2,11 @@
 
 import gzip
 from collections.abc import Iterator
-from pathlib import Path
 
 from tarazu.pipeline.cluster.batches import OnProgress, in_batches
 from tarazu.pipeline.cluster.definition import nested, without_rank
 from tarazu.pipeline.cluster.index import Index
-from tarazu.pipeline.export.folder import Folder
+from tarazu.pipeline.export.folder import Destination, Folder
 from tarazu.pipeline.inputs.exact_json import dumps
 from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.storage.files import write_json
@@ -17,10 +16,10 @@ _PART_BYTES = 64 << 20  # a compressed file is read by one core
 _KEPT = ("_index", "_id", "_routing", "_seq_no", "_primary_term", "_source")
 
 
-def dump(index: Index, to: Path, on_progress: OnProgress) -> int:
+def dump(index: Index, to: Destination, on_progress: OnProgress) -> int:
     """Returns the number of documents."""
     routing_shards, count = index.layout.routing_shards, 0
-    with Folder(to, "dump", (_HITS, _DEFINITION)).writing() as out:
+    with Folder.at(to, "dump", (_HITS, _DEFINITION)).writing() as out:
         (out / _HITS).mkdir()
         for number, lines in enumerate(in_batches(_lines(index, on_progress), _PART_BYTES)):
             # Without a time stamp, an unchanged index gives the same bytes, and no stage reruns.

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from tarazu.pipeline.cluster.batches import in_batches
 from tarazu.pipeline.cluster.definition import Definition, Json
-from tarazu.pipeline.export.folder import Folder
+from tarazu.pipeline.export.folder import Destination, Folder
 from tarazu.pipeline.export.opensearch.contents import (
     bulk_items,
     index_body,
@@ -28,11 +28,11 @@ NO_MAPPINGS = (
 )
 
 
-def export_folder(to: Path) -> Folder:
-    return Folder(to, "opensearch", ("routing.parquet", "groups.parquet", "index.json", "bulk"))
+def export_folder(to: Destination) -> Folder:
+    return Folder.at(to, "opensearch", ("routing.parquet", "groups.parquet", "index.json", "bulk"))
 
 
-def write_files(plan: ExportPlan, to: Path, engine: str) -> list[str]:
+def write_files(plan: ExportPlan, to: Destination, engine: str) -> list[str]:
     old = Definition.of(plan.saved_index) if plan.dumped else None
     cautions = [NO_MAPPINGS] if plan.dumped and not old else []
     whole = True

@@ -1,0 +1,71 @@
+"""Inputs that may lie in S3. Each object is read from a local copy, kept until its ETag changes."""
+
+import glob
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+from tarazu.pipeline.inputs.sources import Source, find_sources
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.s3 import S3, S3Object, is_s3, s3_path
+
+_DOWNLOADS_AT_ONCE = 8
+
+
+def fetch_sources(pattern: str, copies: Cache, pinned: bool = True) -> list[Source]:
+    """As `find_sources`, for a local path or an `s3://` URL."""
+    if not is_s3(pattern):
+        return find_sources(pattern, pinned)
+    s3 = S3()
+
+    def copied(match: tuple[Source, S3Object]) -> Source:
+        stand_in, listed = match
+        copy = Path("object", stand_in.path.name)
+
+        def download(entry: Path) -> None:
+            (entry / copy).parent.mkdir()
+            s3.download(listed, entry / copy)
+
+        entry = copies.entry([listed.url, listed.etag, listed.size], download)
+        source = Source.of(entry / copy, stand_in.name, pinned)
+        return replace(source, url=listed.url, is_crawled=stand_in.is_crawled)
+
+    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
+        return list(pool.map(copied, _matches(s3, pattern)))
+
+
+def forget_other_copies(copies: Cache, sources: list[Source]) -> None:
+    copies.keep_only(source.path.parents[1] for source in sources if source.url)
+
+
+def _matches(s3: S3, pattern: str) -> list[tuple[Source, S3Object]]:
+    """An empty file stands in for each object, so that the rules for folders choose among them."""
+    path = s3_path(pattern)
+    prefix = "/".join(takewhile(lambda part: not glob.has_magic(part), path.split("/")))
+    if not prefix:
+        raise InputError(f"{pattern} must name its bucket in full, without a wildcard.")
+    with tempfile.TemporaryDirectory(prefix="tarazu-") as root:
+        objects = {_stand_in(Path(root), listed): listed for listed in s3.objects(prefix)}
+        try:
+            found = find_sources(f"{root}/{path}", pinned=False)
+        except InputError:
+            raise InputError(f"{pattern} does not exist or matches no object.") from None
+    return [(source, objects[source.path]) for source in found]
+
+
+def _stand_in(root: Path, listed: S3Object) -> Path:
+    path = root / listed.path
+    try:
+        if ".." not in path.parts:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(exist_ok=False)
+            return path
+    except OSError:
+        pass
+    raise InputError(
+        f"{listed.url} has a key that no file could have beside the others. Rename it, or name "
+        "a folder that does not hold it."
+    )
