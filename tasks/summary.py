@@ -44,7 +44,8 @@ def summary(context: RunContext, where: Path, dated: bool = True, published: boo
         rows.append([name, *(f"{f:.2%}" for f in figures), *(f"{row[m]:,}" for m in moves)])
     blocks = [text_table(rows)]
     if what_if := evaluation.table("what_if").to_pylist():
-        rows = [["what if", "moves", "df_cv", "tf_cv", "straggler"]]
+        title = "what if, on a sample" if what_if[0].get("sampled") else "what if"
+        rows = [[title, "moves", "df_cv", "tf_cv", "straggler"]]
         for row in what_if:
             figures = (f"{row[name]:.2%}" for name in rows[0][2:])
             rows.append([row["plan"], f"{row['moves']:,}", *figures])

@@ -27,6 +27,7 @@ ORDER = Step(
     "Order each shard by the log, which speeds up queries and needs no custom routing.",
     {"order.enabled": "true"},
 )
+_FROM_SAMPLE = " That is estimated from a sample of the documents."
 REPLAY = Step("Measure the gain in time. The next report shows it.", command="replay --out {out}")
 
 
@@ -42,7 +43,7 @@ def cure(findings: Findings, cool: bool, within_limits: bool) -> Step | None:
             )
             limits = ", within the size limits" if plan["within_limits"] else ""
             why = f"{how} would leave the busiest shard {peak(plan):.1%} above the mean{limits}."
-            return Step(why, settings)
+            return Step(why + (_FROM_SAMPLE if plan.get("sampled") else ""), settings)
     return None
 
 

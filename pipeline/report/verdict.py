@@ -95,12 +95,21 @@ def _even_cluster(findings: Findings) -> Verdict:
         return Verdict("fine", headline, [now, *_effect(findings)], [advice.export(findings)])
     details = [now, _NOT_MODELLED, *_effect(findings)]
     if not is_routed(plan):
-        fresh = findings.what_if()[-1]
-        details += _doubt(findings, plan if facts["moved"] else fresh, "the current placement") or [
-            f"A fresh plan would still cut the slowest shard's work by {fresh['gain']:.1%}."
-        ]
+        details += _left_to_gain(findings)
     headline = "The current cluster is already even, so placement is not the cause of a hot shard."
     return Verdict("fine", headline, details, [advice.DIAGNOSE, *advice.speed(findings)])
+
+
+def _left_to_gain(findings: Findings) -> list[str]:
+    fresh, plan = findings.what_if()[-1], findings.evaluation(findings.strategy)
+    if fresh.get("sampled"):  # a sample overstates the gain, but the floor is measured in full
+        now = findings.evaluation(findings.in_place)
+        most = (now["straggler"] - now["straggler_floor"]) / (1 + now["straggler"])
+        return [f"No plan could cut the slowest shard's work by more than {most:.1%}."]
+    judged = plan if findings.placement["moved"] else fresh
+    return _doubt(findings, judged, "the current placement") or [
+        f"A fresh plan would still cut the slowest shard's work by {fresh['gain']:.1%}."
+    ]
 
 
 def _against_hash(findings: Findings) -> Verdict:

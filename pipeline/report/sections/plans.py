@@ -27,6 +27,7 @@ def context(findings: Findings) -> dict[str, Any]:
     return {
         "groups": {title: rows for title, rows in groups.items() if rows},
         "has_start": has_start,
+        "sampled": any(row.get("sampled") for row in what_if),
         "baseline_strategy": CURRENT if findings.from_cluster else "hash",
         "baseline": "your cluster" if findings.from_cluster else "hashing",
         "shards": findings.placement["shards"],
@@ -35,4 +36,5 @@ def context(findings: Findings) -> dict[str, Any]:
 
 
 def _named(plan: Row, name: str, chosen: bool = False) -> Row:
+    name += " (sample)" if plan.get("sampled") else ""
     return plan | {"name": name, "chosen": chosen, "peak": peak(plan)}
