@@ -7,7 +7,7 @@ import sys
 
 NAMES = (
     *("inputs", "placement", "paper", "analysis", "duplicates", "urls", "scale", "nights"),
-    *("search", "relevance", "serve", "replay", "order", "sizing", "crawl"),
+    *("poems", "driver", "search", "relevance", "serve", "replay", "order", "sizing", "crawl"),
 )
 
 

@@ -13,6 +13,7 @@ from tarazu.pipeline.analysis.analyzer import analyzer_for
 from tarazu.pipeline.compute.local import LocalExecutor
 from tarazu.pipeline.corpus.tokenize import tokenize
 from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.sql import Sql
 from tarazu.tasks.runner import run_goal
 from tarazu.tasks.stages.documents import Documents
 
@@ -42,15 +43,14 @@ def main() -> None:
     night = DATASETS["fa"].context()
     run_goal(Documents(night))
     read = Documents(night).result()
-    catalog = read.table("documents")
     analyzer_for("fa").terms(["آغاز گفت و گو"])
     with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
         out, block, started = Path(scratch), night.settings.build.block_bytes, time.perf_counter()
-        cache, one = Cache(out / "cache"), LocalExecutor(1)
-        tokenize(catalog, read.path, night.settings.analysis, out, block, cache, one)
+        cache, sql = Cache(out / "cache"), Sql(LocalExecutor(1), out)
+        tokenize(read.path, night.settings.analysis, out, block, cache, sql)
         ours = time.perf_counter() - started
     theirs = plain_loop(texts_of(read.table("texts", ["title", "text"])))
-    row = [f"{len(catalog):,}", f"{theirs:.1f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}×"]
+    row = [f"{read.rows_out:,}", f"{theirs:.1f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}×"]
     print_table(["Documents", "Plain hazm loop", "`document-terms`", "Ratio"], [row])
 
 

@@ -8,24 +8,29 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from datasketch import MinHash, MinHashLSH
 from scipy.sparse import csr_array, triu
 
 from benchmarks.datasets import DATASETS, SCRATCH, print_table
 from tarazu.pipeline.compute.arrays import offsets_of
 from tarazu.pipeline.compute.local import LocalExecutor
-from tarazu.pipeline.corpus.corpus import Corpus
+from tarazu.pipeline.corpus.corpus import ROWS, Corpus
 from tarazu.pipeline.corpus.packs import PACKS, Pack, write_pack
-from tarazu.pipeline.duplicates.candidates import find_candidates
+from tarazu.pipeline.duplicates.buckets import write_buckets
 from tarazu.pipeline.duplicates.minhash import banding, sign_packs
-from tarazu.pipeline.duplicates.survivors import list_duplicates
+from tarazu.pipeline.duplicates.rivals import find_rivals
+from tarazu.pipeline.duplicates.survivors import drop_duplicates
 from tarazu.pipeline.settings.placement import DedupeSettings
 from tarazu.pipeline.storage.cache import Cache
-from tarazu.pipeline.storage.tables import part_name, parts_of
+from tarazu.pipeline.storage.partitions import write_batches
+from tarazu.pipeline.storage.sql import Sql
+from tarazu.pipeline.storage.tables import part_name, read_table
 from tarazu.tasks.runner import run_goal
 from tarazu.tasks.stages.analysis import DocumentTerms
+from tarazu.tasks.stages.documents import Documents
 
-SETTINGS = DedupeSettings()
+SETTINGS = DedupeSettings(near=True)
 Dropped = dict[int, int]  # each dropped document, and the one kept for it
 
 
@@ -46,17 +51,19 @@ def all_pairs(documents: Sequence[list[str]]) -> dict[tuple[int, int], float]:
     return {(int(common.row[at]), int(common.col[at])): similarity[at] for at in near}
 
 
-def ours(corpus: Corpus) -> Dropped:
-    executor, count = LocalExecutor(1), len(corpus)
+def ours(given: tuple[Corpus, Path]) -> Dropped:
+    """`given` is a corpus and its catalog."""
+    corpus, catalog = given
     with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
-        home = Path(scratch)
-        sign_packs(
-            parts_of(corpus.folder / PACKS), SETTINGS, home / "s", Cache(home / "c"), executor
-        )
-        found = find_candidates(corpus, home / "s", SETTINGS, home, executor)
-        numbers, alone = pa.chunked_array([np.arange(count)]), np.full((count, 2), -1)
-        _, table = list_duplicates(numbers, np.arange(count), alone, found, SETTINGS.threshold)
-    return dict(zip(table["doc_id"].to_pylist(), table["kept_id"].to_pylist(), strict=True))
+        sql = Sql(LocalExecutor(1), home := Path(scratch))
+        signed = sign_packs(corpus.packs, SETTINGS, Cache(home / "signed"), sql.executor)
+        bands, buckets = banding(SETTINGS.threshold)[0], home / "buckets"
+        write_buckets(signed, bands, buckets, Cache(home / "known"), sql)
+        rivals = find_rivals(catalog, None, buckets, None, sql)
+        drop_duplicates(corpus, rivals, SETTINGS, home / "duplicates", sql)
+        table = read_table(home / "duplicates")
+    dropped, kept = (pc.index_in(table[name], corpus.ids) for name in ("doc_id", "kept_id"))
+    return dict(zip(dropped.to_pylist(), kept.to_pylist(), strict=True))
 
 
 def with_datasketch(documents: Sequence[list[str]]) -> Dropped:
@@ -76,7 +83,7 @@ def with_datasketch(documents: Sequence[list[str]]) -> Dropped:
     return dropped
 
 
-def repeated_page(folder: Path, copies: int, changes: int) -> Corpus:
+def repeated_page(folder: Path, copies: int, changes: int) -> tuple[Corpus, Path]:
     rng = random.Random(1)
     page = [f"w{rng.randrange(5000)}" for _ in range(300)]
     documents = [page.copy() for _ in range(copies)]
@@ -86,9 +93,14 @@ def repeated_page(folder: Path, copies: int, changes: int) -> Corpus:
     lists = pa.array(documents)
     (folder / PACKS).mkdir(exist_ok=True)
     encoded = pa.ListArray.from_arrays(lists.offsets, lists.values.dictionary_encode())
-    write_pack(folder / PACKS / part_name(0), pa.nulls(copies), encoded)
-    rows = {"length": np.full(copies, 300), "pack": np.zeros(copies, np.int32)}
-    return Corpus(folder, pa.table(rows | {"row": np.arange(copies, dtype=np.int32)}))
+    number = np.arange(copies, dtype=np.int32)
+    digests = pa.array([at.to_bytes(16) for at in range(copies)], pa.binary(16))
+    write_pack(folder / PACKS / part_name(0), digests, encoded)
+    rows = {"document": number, "row": number, "doc_id": number.astype(str), "digest": digests}
+    rows |= dict.fromkeys(("size", "length"), 0 * number + len(page))
+    rows |= {"pack": 0 * number, "time": 0 * number, "url": pa.nulls(copies, pa.string())}
+    write_batches([pa.table(rows)], folder / ROWS)
+    return Corpus.open(folder), folder / ROWS
 
 
 def timed(function, argument) -> tuple[Dropped, float]:
@@ -107,8 +119,9 @@ def main() -> None:
             documents[at] = terms.values.dictionary_decode().to_pylist()
     pairs = all_pairs(documents)
     close = [pair for pair, similarity in pairs.items() if similarity >= 0.85]
-    ours(corpus)  # loads the compiled kernels
-    results = {"Tarazu": timed(ours, corpus), "datasketch": timed(with_datasketch, documents)}
+    given = corpus, Documents(stage.context).catalog
+    ours(given)  # loads the compiled kernels
+    results = {"Tarazu": timed(ours, given), "datasketch": timed(with_datasketch, documents)}
     rows = []
     for name, (dropped, seconds) in results.items():
         found = sum(first in dropped or second in dropped for first, second in close)

@@ -13,6 +13,7 @@ from tarazu.pipeline.inputs.sources import find_sources
 from tarazu.pipeline.logs.read import read_log
 from tarazu.pipeline.settings.inputs import DocumentSettings, LogSettings
 from tarazu.pipeline.storage.cache import Cache
+from tarazu.pipeline.storage.sql import Sql
 
 FILES, ROWS_A_FILE = 2000, 30
 DAYS, ROWS_A_DAY = 36, 20_000
@@ -44,7 +45,8 @@ def small_files(home: Path) -> None:
     one, started = LocalExecutor(1), time.perf_counter()
     read_log(find_sources(str(home / "log")), LogSettings(), Cache(home / "a"), one)
     between, sources = time.perf_counter(), find_sources(str(home / "docs"))
-    read_documents(sources, DocumentSettings(), home / "texts", 1 << 24, Cache(home / "b"), one)
+    sql = Sql(one, home)
+    read_documents(sources, DocumentSettings(), home / "texts", 1 << 24, Cache(home / "b"), sql)
     log, documents = (1000 * s / FILES for s in (between - started, time.perf_counter() - between))
     print(f"A small CSV file takes {log:.1f} ms in a log, and {documents:.1f} ms in a corpus.\n")
 

@@ -19,7 +19,7 @@ from tarazu.pipeline.cluster.definition import Definition, nested
 from tarazu.pipeline.compute.local import LocalExecutor
 from tarazu.pipeline.corpus.corpus import Corpus
 from tarazu.pipeline.corpus.packs import Pack
-from tarazu.pipeline.corpus.spilled_bags import load_bags, spill_bags
+from tarazu.pipeline.corpus.stored_bags import store_bags
 from tarazu.pipeline.export.opensearch.contents import ranked
 from tarazu.pipeline.order.bisection import bisect, term_sets
 from tarazu.pipeline.storage.files import remove
@@ -61,8 +61,8 @@ def make_orders(dataset: Dataset) -> Orders:
 
     corpus = Corpus.open(build.path / INTERNAL)
     vocabulary = pc.unique(pa.concat_arrays([Pack.read(b.path).dictionary for b in corpus.blocks]))
-    bags, df = spill_bags(corpus, vocabulary, HOME / "bags", LocalExecutor(1))
-    by_text = bisect(term_sets(load_bags(bags), (df >= 32) & (df <= len(corpus) / 2)))
+    bags, df = store_bags(corpus, vocabulary, HOME / "bags", LocalExecutor(1))
+    by_text = bisect(term_sets(bags.load(), (df >= 32) & (df <= len(corpus) / 2)))
     ours = numbers(build.table("order"), "rank")
     return Orders(build, df.sum(), {"text": np.argsort(by_text), "ours": ours, "grown": grown})
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from benchmarks.datasets import DATASETS, SCRATCH, Dataset, print_table
 from tarazu.pipeline.evaluation.held_out import HeldOut
@@ -16,9 +15,10 @@ from tarazu.pipeline.placement.plan import changed, make_plans
 from tarazu.pipeline.placement.problem import Problem
 from tarazu.pipeline.placement.start import Start
 from tarazu.pipeline.placement.strategies import STRATEGIES
+from tarazu.pipeline.storage.partitions import Columns
+from tarazu.tasks.builders.dedupe import kept_corpus
 from tarazu.tasks.runner import run_goal
 from tarazu.tasks.stages.analysis import NormalizeLog
-from tarazu.tasks.stages.dedupe import kept_corpus
 from tarazu.tasks.stages.sweep import Experiment
 from tarazu.tasks.stages.weights import DocumentWeights
 
@@ -53,7 +53,7 @@ def stability(dataset: Dataset, scratch: Path) -> list[str]:
     stage = DocumentWeights(night)
     run_goal(stage)
     queries, corpus = NormalizeLog(night).result().table("queries"), kept_corpus(stage)
-    weights = stage.result().table("document_weights")
+    weights = Columns(stage.result().path / "document_weights.parquet")
     base = Problem(
         corpus, weights, training_rows(queries), 8, night.settings, night.executor, scratch
     )
@@ -66,21 +66,16 @@ def stability(dataset: Dataset, scratch: Path) -> list[str]:
 
 
 def _nights(problem: Problem, held_out: HeldOut) -> dict[str, float]:
-    corpus = problem.corpus
-
-    def start(ids: pa.ChunkedArray, plan: np.ndarray, strategy: str | None) -> Start:
-        return Start(pa.table({"doc_id": ids, "shard": plan}), problem.shards, strategy)
-
     hashed = STRATEGIES["hash"](problem, problem.unplaced())
-    plans = make_plans(problem, start(corpus.ids, hashed, None))
+    plans = make_plans(problem, Start(hashed, problem.shards, None))
 
-    old = problem.random().random(len(corpus)) >= 0.1
-    smaller = replace(corpus, table=corpus.table.filter(old))
-    before = replace(problem, corpus=smaller, scratch=problem.scratch / "before")
-    parent = start(smaller.ids, STRATEGIES["profile"](before, before.unplaced()), "profile")
-    plans["grown"] = STRATEGIES["profile"](problem, parent.shards_of(corpus.ids))
+    old = np.flatnonzero(problem.random().random(len(problem.corpus)) >= 0.1)
+    before = replace(problem, corpus=problem.corpus.select(old), scratch=problem.scratch / "before")
+    parent = problem.unplaced()
+    parent[old] = STRATEGIES["profile"](before, before.unplaced())
+    plans["grown"] = STRATEGIES["profile"](problem, parent)
 
-    wider = make_plans(replace(problem, shards=10), start(corpus.ids, plans["profile"], "profile"))
+    wider = make_plans(replace(problem, shards=10), Start(plans["profile"], 8, "profile"))
     df_cv = {name: load.measures()["df_cv"] for name, load in held_out.loads(plans, 8).items()}
     return df_cv | {"moved": changed(plans["profile"], wider["profile"]).mean()}
 
