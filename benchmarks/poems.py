@@ -26,10 +26,12 @@ def write_nights() -> list[tuple[Path, Path]]:
     documents.to_parquet(HOME / "docs-2.parquet", row_group_size=5000)
     with gzip.open(DATASETS["fa"].log) as file:
         log = pd.read_csv(file, dtype=str)
-    day = log["time"].str[:10]
-    log[day < day.max()].to_csv(HOME / "log-1.csv", index=False)
-    log.to_csv(HOME / "log-2.csv", index=False)
-    return [(HOME / f"docs-{night}.parquet", HOME / f"log-{night}.csv") for night in (1, 2)]
+    days = list(log.groupby(log["time"].str[:10]))
+    for night, its_days in ((1, days[:-1]), (2, days)):
+        (HOME / f"log-{night}").mkdir()
+        for day, searches in its_days:
+            searches.to_csv(HOME / f"log-{night}/{day}.csv", index=False)
+    return [(HOME / f"docs-{night}.parquet", HOME / f"log-{night}") for night in (1, 2)]
 
 
 def main() -> None:
