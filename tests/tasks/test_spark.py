@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.nights import OPTIONS, write_night
 from tests.spark_cluster import Cluster, kill_with_children
 from tests.workspace import made_up_documents, made_up_log
 
@@ -46,3 +47,24 @@ def test_spark_gives_the_local_tables_though_a_worker_is_killed(work, cluster):
     bad = work.start("run", *work.OPTIONS, *spark, "--log", "docs.jsonl")
     assert "has no query column" in bad.communicate()[1].splitlines()[-1]
     assert bad.returncode == 2
+
+
+def test_spark_runs_every_query_as_the_local_engine_does(work, monkeypatch):
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    out = "a [b]*{c}=1"
+    spark = ("--out", out, "--set", "build.engine=spark", "--set", "build.spark_master=local[2]")
+    for night in (1, 2):
+        write_night(work, night)
+        work.run(*OPTIONS)
+        work.run(*OPTIONS, *spark)
+        assert work.tables(out) == work.tables()
+
+    documents = work.table("documents")[["title", "text"]].to_dict("records")
+    for ids, message in (
+        (range(len(documents)), "another id"),
+        ([1] * len(documents), "share their"),
+    ):
+        work.write_documents([doc | {"id": name} for doc, name in zip(documents, ids, strict=True)])
+        local, on_spark = (work.run(*how, status=2).err.splitlines()[-1] for how in ((), spark))
+        assert message in local
+        assert on_spark == local
