@@ -8,7 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.crawl_site import serving
-from tarazu.pipeline.crawl.run import Summary, run_crawl
+from tarazu.pipeline.crawl.local.crawl import crawl_alone
+from tarazu.pipeline.crawl.run import Run, Summary
 from tarazu.pipeline.html.page import extract_page
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.sizing.files import read_timings
@@ -28,7 +29,7 @@ def run_tarazu(url: str, robots: int, seconds: float = 3600) -> Summary:
     keys = {"start_urls": url, "delay": 0, "max_seconds": seconds}
     keys |= {"robots": robots, "host_connections": robots}
     settings = Settings().updated({f"crawl.{key}": str(value) for key, value in keys.items()})
-    return run_crawl(settings, FOLDER, FOLDER)
+    return crawl_alone(Run(settings, FOLDER), FOLDER)
 
 
 def time_tarazu(url: str) -> tuple[int, float]:

@@ -1,9 +1,7 @@
 """The robots, and the bounded queue through which they feed the parser."""
 
 import asyncio
-import sqlite3
-import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -13,14 +11,12 @@ from tarazu.pipeline.crawl import sitemaps
 from tarazu.pipeline.crawl.dispatcher import Dispatcher
 from tarazu.pipeline.crawl.fetch import Reply, fetch
 from tarazu.pipeline.crawl.fleet import Fleet
-from tarazu.pipeline.crawl.frontier import Discovery, Frontier, Visit
-from tarazu.pipeline.crawl.history import History
-from tarazu.pipeline.crawl.hosts import Host, backoff
+from tarazu.pipeline.crawl.frontier import PUT_BACK, Frontier, Pause, Result, Visit
 from tarazu.pipeline.crawl.parser import Parser
-from tarazu.pipeline.crawl.robots_txt import fetch_rules
+from tarazu.pipeline.crawl.politeness import backoff, pause_after, pause_after_robots
+from tarazu.pipeline.crawl.robots_txt import fetch_robots
 from tarazu.pipeline.crawl.scope import Scope, origin_of
 from tarazu.pipeline.settings import Settings
-from tarazu.pipeline.urls.key import web_url
 
 # Once time is up, requests that are open have this long to finish.
 _GRACE_SECONDS = 2
@@ -28,28 +24,17 @@ _GRACE_SECONDS = 2
 
 class CrawlLoop:
     def __init__(
-        self,
-        db: sqlite3.Connection,
-        settings: Settings,
-        scope: Scope,
-        frontier: Frontier,
-        history: History,
-        parser: Parser,
-        fleet: Fleet,
-        clock: Callable[[], float],
+        self, settings: Settings, scope: Scope, frontier: Frontier, parser: Parser, fleet: Fleet
     ) -> None:
-        self.hosts: dict[str, Host] = {}
         self.requests = self.replies = self.longest_queue = 0
         self.out_of_time = False
-        self._db, self._settings, self._scope, self._clock = db, settings.crawl, scope, clock
-        self._frontier, self._history, self._parser, self._fleet = frontier, history, parser, fleet
+        self.parser, self.fleet = parser, fleet
+        self._settings, self._scope, self._frontier = settings.crawl, scope, frontier
         self._queue: deque[tuple[Visit, Reply]] = deque()
         self._room, self._work = asyncio.Semaphore(settings.sizing.buffer), asyncio.Semaphore(0)
-        self._tries: Counter[int] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._dispatcher = Dispatcher(
-            frontier, self._host, self._passes_over, self._later, settings.crawl.max_pages
-        )
+        self._over = asyncio.Event()
+        self._dispatcher = Dispatcher(frontier, parser.passes_over)
 
     async def run(self, session: aiohttp.ClientSession) -> None:
         """Crawl until nothing is due or a limit is reached. An error in any task ends it."""
@@ -57,31 +42,33 @@ class CrawlLoop:
         try:
             async with asyncio.TaskGroup() as self._group:
                 self._start(self._parse())
-                for _ in range(self._fleet.robots):
+                for _ in range(self.fleet.robots):
                     self._start(self._robot())
+                self._start(self._dispatch())
                 self._later(self._settings.max_seconds, self._time_is_up)
-                await self._dispatcher.over.wait()
+                await self._over.wait()
                 for task in self._tasks:
                     task.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
+    async def _dispatch(self) -> None:
+        await self._dispatcher.run()
+        self._over.set()
+
     async def _robot(self) -> None:
         while True:
             visit = await self._dispatcher.next_visit()
-            host = self._host(visit.host)
-            if host.asking_for_rules == visit.id:
-                await self._learn_rules(host, visit)
+            if visit.robots is None:
+                await self._read_robots(visit)
                 continue
             reply = await self._fetch(visit)
-            host.end(reply)
-            self._note(host, reply)
-            self._dispatcher.offer(host.name)
-            if reply.is_transient and self._tries[visit.id] < self._settings.retries:
+            self._hang_up(visit, reply, pause_after(visit, reply))
+            if reply.is_transient and visit.tries < self._settings.retries:
                 self._retry(visit)
                 continue
             await self._room.acquire()  # a full queue makes the robot wait with its page
-            goes_on = self._fleet.keeps_robot(len(self._queue))
+            goes_on = self.fleet.keeps_robot(len(self._queue))
             self._queue.append((visit, reply))
             self._work.release()
             if not goes_on:
@@ -93,12 +80,10 @@ class CrawlLoop:
             pages = len(self._queue)
             self.longest_queue = max(self.longest_queue, pages)
             visit, reply = self._queue.popleft()
-            self._parser.serve(visit, reply)
-            self._db.commit()
+            self._dispatcher.settle(visit, self.parser.serve(visit, reply))
             self._room.release()
-            if self._fleet.starts_robot(pages):
+            if self.fleet.starts_robot(pages):
                 self._start(self._robot())
-            self._dispatcher.settle(visit, counts=not reply.redirects)
             await asyncio.sleep(0)  # lets the robots use the network between two pages
 
     async def _fetch(self, visit: Visit) -> Reply:
@@ -109,56 +94,29 @@ class CrawlLoop:
         limit = int(self._settings.max_body_mb * 1e6)
         return await fetch(self._session, visit.url, limit, headers, html_only=True)
 
-    async def _learn_rules(self, host: Host, visit: Visit) -> None:
+    async def _read_robots(self, visit: Visit) -> None:
         origin = origin_of(visit.url)
-        rules, reply = await fetch_rules(self._session, origin, self._scope, host.delay)
-        host.learn(visit.url, rules, reply, self._settings.retries)
-        self._note(host, reply)
-        if rules is not None:
-            usual = ["/sitemap.xml"] if host.name in self._scope.start_hosts else []
-            for listed in rules.sitemaps or usual:
-                if url := web_url(listed, origin):
-                    self._frontier.add(url, Discovery(), sitemap=True)
-        self._put_back(visit)
+        robots, reply = await fetch_robots(self._session, origin, self._scope, visit.host_delay)
+        if robots is not None:  # first, so that its sitemaps are not lost if this process dies
+            self.parser.robots_txt(visit, robots)
+        self._hang_up(
+            visit, reply, pause_after_robots(visit, reply, robots, self._settings.retries)
+        )
+        self._dispatcher.settle(visit, PUT_BACK)
 
-    def _passes_over(self, visit: Visit) -> bool:
-        rules = self._host(visit.host).rules_for(visit.url)
-        reason = "forbidden by robots.txt" if rules and not rules.allow(visit.url) else None
-        if not (reason or visit.visited):
-            suspicion = self._frontier.discovery(visit.id).suspicion
-            reason = self._frontier.traps.exhausted(visit.url, suspicion)
-        if reason:
-            self._history.skipped_unfetched(visit, reason)
-        return reason is not None
-
-    def _host(self, name: str) -> Host:
-        if name not in self.hosts:
-            host = self.hosts[name] = Host(
-                name, self._settings.delay, self._settings.host_connections
-            )
-            for (until,) in self._db.execute("SELECT until FROM holds WHERE host = ?", (name,)):
-                host.wait(until - self._clock())
-        return self.hosts[name]
-
-    def _note(self, host: Host, reply: Reply) -> None:
+    def _hang_up(self, visit: Visit, reply: Reply, pause: Pause) -> None:
         self.requests += 1
         self.replies += reply.status > 0
-        if (wait := host.ready_at - time.monotonic()) > self._settings.delay:
-            # What the host asked for binds the next crawl too.
-            self._db.execute("REPLACE INTO holds VALUES (?, ?)", (host.name, self._clock() + wait))
-            self._db.commit()
+        self._frontier.hang_up(visit, pause)
+        self._dispatcher.look_again()
 
     def _retry(self, visit: Visit) -> None:
-        self._tries[visit.id] += 1
-        self._later(backoff(self._tries[visit.id]), lambda: self._put_back(visit))
-
-    def _put_back(self, visit: Visit) -> None:
-        self._frontier.put_back(visit)
-        self._dispatcher.settle(visit, counts=False)
+        result = Result({"tries": visit.tries + 1}, again=True, counts=False)
+        self._later(backoff(visit.tries + 1), lambda: self._dispatcher.settle(visit, result))
 
     def _time_is_up(self) -> None:
         self.out_of_time = True
-        self._later(_GRACE_SECONDS, self._dispatcher.over.set)
+        self._later(_GRACE_SECONDS, self._over.set)
         self._dispatcher.stop()
 
     def _later(self, seconds: float, action: Callable[[], None]) -> None:
@@ -169,7 +127,7 @@ class CrawlLoop:
         self._start(wait_and_act())
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        if self._dispatcher.over.is_set():
+        if self._over.is_set():
             work.close()
             return
         task = self._group.create_task(work)

@@ -2,25 +2,19 @@
 
 A site under maintenance seldom answers 503. It redirects every URL to one page, or serves one
 notice at every URL. One such answer looks like a real change; the sign is that pages which used to
-differ now answer alike. So each answer is logged with what it replaced, each host is judged when
-the crawl ends, and the answers of a host that was down are undone.
+differ now answer alike. So each answer is logged with what it replaced (answer_log.py), each host
+is judged when the crawl ends, and the answers of a host that was down are undone.
 """
 
 import sqlite3
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from tarazu.pipeline.crawl.frontier import Frontier, Visit
 from tarazu.pipeline.crawl.history import DAY
 from tarazu.pipeline.crawl.state import WAITING
-from tarazu.pipeline.crawl.traps import vocabulary
-from tarazu.pipeline.html.page import Page
 
-_RESTORED = "outcome, visited, changed, digest, etag, last_modified"
-# After this many like answers in a row, a page that was well is asked again: by `temporary`.
-_RUN = {True: 2, False: 5}
+RESTORED = "outcome, visited, changed, digest, etag, last_modified"
 _MANY = 5
 
 
@@ -39,45 +33,9 @@ class _Answer(NamedTuple):
     depth: int
 
 
-@dataclass
-class _HostAnswers:
-    """What a host's stored pages have answered so far."""
-
-    well: int | None = None  # the id of the last page that was as it had been
-    answer: str | None = None
-    run: int = 0
-    checks: int = 0
-
-
 class Outages:
-    """Each method that takes a visit must be called before `History` records that visit."""
-
-    def __init__(self, db: sqlite3.Connection, frontier: Frontier, days_held: float) -> None:
-        self._db, self._frontier, self._days_held = db, frontier, days_held
-        self._watches: dict[str, _HostAnswers] = defaultdict(_HostAnswers)
-        anything = "SELECT EXISTS (SELECT * FROM pages) OR EXISTS (SELECT * FROM answers)"
-        self._has_pages = bool(db.execute(anything).fetchone()[0])  # a first crawl logs nothing
-
-    def unchanged(self, visit: Visit) -> None:
-        self._log(visit, None)
-
-    def page(self, visit: Visit, page: Page, digest: bytes) -> None:
-        if not self._has_pages:
-            return
-        old, new = self._stored_text(visit), f"{page.title}\n{page.text}"
-        # By its words, since a notice may show the time or the path that was asked for.
-        before, words = None if old is None else vocabulary(old), vocabulary(new)
-        answer = None if words == before else f"give one page\n{words.hex()}"
-        lost = old is not None and len(new) < len(old) / 2
-        self._log(visit, answer, lost=lost, temporary=True, new_digest=digest, words=before)
-
-    def redirect(self, visit: Visit, status: int, url: str, target: int) -> None:
-        temporary = status not in (301, 308)
-        place = url.partition("?")[0] if temporary else url  # as in /maintenance?from=/news/7
-        self._log(visit, f"redirect to {place}", temporary=temporary, target=target)
-
-    def no_page(self, visit: Visit, reason: str) -> None:
-        self._log(visit, f"answer with no page ({reason})")
+    def __init__(self, db: sqlite3.Connection, days_held: float) -> None:
+        self._db, self._days_held = db, days_held
 
     def judge(self, now: float, counts: Counter[str]) -> dict[str, str]:
         """Undo the answers of each host that was down, in `counts` too, and say why it was."""
@@ -102,55 +60,6 @@ class Outages:
                 down[host] = f"it looks down, as {pages:,} stored pages now all {what}"
         db.execute("DELETE FROM answers")
         return down
-
-    def _stored_text(self, visit: Visit) -> str | None:
-        query = "SELECT title || char(10) || text FROM pages WHERE id = ?"
-        row = self._db.execute(query, (visit.id,)).fetchone()
-        return str(row[0]) if row else None
-
-    def _log(
-        self,
-        visit: Visit,
-        answer: str | None,
-        *,
-        lost: bool = True,
-        temporary: bool = False,
-        target: int | None = None,
-        new_digest: bytes | None = None,
-        words: bytes | None = None,
-    ) -> None:
-        if not self._has_pages:
-            return
-        [(stored,)] = self._db.execute(
-            f"INSERT INTO answers SELECT id, ?, ?, ?, ?, ?, title NOTNULL, {_RESTORED}, title, "
-            "iif(?, text, NULL), (SELECT coalesce(max(rowid), 0) FROM visits) "
-            "FROM urls LEFT JOIN pages USING (id) WHERE id = ? RETURNING stored",
-            (answer, temporary, target, new_digest, words, bool(answer), visit.id),
-        )
-        if stored:
-            self._check_another_page(visit, answer, lost, temporary)
-
-    def _check_another_page(
-        self, visit: Visit, answer: str | None, lost: bool, temporary: bool
-    ) -> None:
-        """Queue a stored page that is not due, if only its answer can show the host to be up."""
-        watch = self._watches[visit.host]
-        watch.run = watch.run + 1 if answer == watch.answer else 1
-        watch.answer = answer
-        if answer is None:
-            watch.well = visit.id
-        elif watch.well and watch.run == _RUN[temporary] << watch.checks:
-            watch.checks += 1
-            self._frontier.make_due(watch.well, unless_visited_since=float("inf"))
-        elif not (watch.well or watch.checks) and (lost or watch.run > 1):
-            watch.checks += 1
-            nearest = self._db.execute(
-                "SELECT id FROM urls JOIN pages USING (id) WHERE host = ? AND refusal IS NULL "
-                "AND id NOT IN (SELECT id FROM answers) ORDER BY depth, id LIMIT 1",
-                (visit.host,),
-            )
-            for (id,) in nearest.fetchall():
-                self._frontier.make_due(id, unless_visited_since=float("inf"))
 
     def _is_outage(self, host: str, group: list[_Answer], answers: list[_Answer]) -> bool:
         ids, targets = {a.id for a in group}, {a.target for a in group}
@@ -185,7 +94,7 @@ class Outages:
         for id, rowid in undone.items():
             was = "FROM answers WHERE rowid = ?"
             db.execute(
-                f"UPDATE urls SET pending = {WAITING}, ({_RESTORED}) = (SELECT {_RESTORED} {was}) "
+                f"UPDATE urls SET pending = {WAITING}, ({RESTORED}) = (SELECT {RESTORED} {was}) "
                 "WHERE id = ?",
                 (rowid, id),
             )

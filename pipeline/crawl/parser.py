@@ -1,18 +1,22 @@
-"""The queue's consumer: it extracts each reply's text and links, and records the visit."""
+"""The queue's consumer: it extracts each reply's text and links, and gives its result."""
 
 import re
-import sqlite3
 import time
-from collections import Counter
+from http import HTTPStatus
+from typing import Any
 
 from xxhash import xxh3_128_digest
 
+from tarazu.pipeline.crawl.answer_log import AnswerLog
 from tarazu.pipeline.crawl.fetch import NOT_HTML, Reply
-from tarazu.pipeline.crawl.frontier import Discovery, Frontier, Visit
+from tarazu.pipeline.crawl.frontier import Discovery, Result, Visit
 from tarazu.pipeline.crawl.history import History
-from tarazu.pipeline.crawl.outages import Outages
+from tarazu.pipeline.crawl.ledger import Ledger
+from tarazu.pipeline.crawl.links import Links
+from tarazu.pipeline.crawl.robots_txt import rules_of
+from tarazu.pipeline.crawl.scope import host_of, origin_of, without_login
 from tarazu.pipeline.crawl.sitemaps import read_sitemap
-from tarazu.pipeline.crawl.state import seen_elsewhere
+from tarazu.pipeline.crawl.traps import Traps
 from tarazu.pipeline.html.page import ROBOT_NAME, Page, extract_page, robot_directives
 from tarazu.pipeline.urls.key import web_url
 
@@ -21,101 +25,114 @@ _ADDRESSED = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)", re.IGN
 
 
 class Parser:
-    def __init__(
-        self,
-        db: sqlite3.Connection,
-        frontier: Frontier,
-        history: History,
-        outages: Outages,
-        night_began: float,
-        max_redirects: int,
-    ) -> None:
-        self._db, self._frontier, self._history, self._outages = db, frontier, history, outages
-        self._night_began, self._max_redirects = night_began, max_redirects
-        self._respellings: Counter[int] = Counter()
+    def __init__(self, ledger: Ledger, links: Links, history: History, night_began: float) -> None:
+        self.history, self._ledger, self._links = history, ledger, links
+        self._settings, self._scope = links.admission.settings, links.admission.scope
+        self._answers, self._night_began = AnswerLog(ledger, links), night_began
+        self._traps = Traps(ledger, self._settings.trap_limit)
 
-    def serve(self, visit: Visit, reply: Reply) -> None:
+    def passes_over(self, visit: Visit) -> Result | None:
+        """The result of a visit that is to make no request."""
+        reason = None
+        if visit.robots is not None and not rules_of(visit.robots).allow(visit.url):
+            reason = "forbidden by robots.txt"
+        elif not visit.visited:
+            reason = self._traps.exhausted(visit.url, visit.suspicion)
+        return self.history.skipped_unfetched(visit, reason) if reason else None
+
+    def robots_txt(self, visit: Visit, robots: bytes) -> None:
+        if not self._scope.covers(visit.host):  # it only keeps another site's sitemap
+            return
+        usual = ["/sitemap.xml"] if visit.host in self._scope.start_hosts else []
+        urls = (web_url(url, origin_of(visit.url)) for url in rules_of(robots).sitemaps or usual)
+        self._links.add_listed([(url, Discovery(), _as_sitemap(visit)) for url in urls if url])
+
+    def serve(self, visit: Visit, reply: Reply) -> Result:
         if reply.redirects:
-            self._redirect(visit, reply.status, reply.location())
-        elif reply.status == 304 and _header_directives(reply)[0]:
-            self._history.no_page(visit, "noindex")
-        elif reply.status == 304 and visit.digest:
-            self._outages.unchanged(visit)
-            self._history.not_modified(visit)
-        elif reply.status in _GONE_FOR_GOOD:
-            self._history.no_page(visit, reply.reason)
-        elif reply.status == 404 or reply.fault == NOT_HTML:
-            self._no_page(visit, reply.reason)
-        elif reply.fault or not reply.ok:
-            self._history.failed(visit, reply.reason)
-        elif visit.sitemap:
-            self._sitemap(visit, reply)
-        elif "Content-Type" not in reply.headers and not _starts_as_markup(reply.body):
-            self._no_page(visit, NOT_HTML)
-        else:
-            self._page(visit, reply)
+            return self._redirect(visit, reply.status, reply.location())
+        if reply.status == 304 and _header_directives(reply)[0]:
+            return self.history.no_page(visit, "noindex")
+        if reply.status == 304 and visit.digest:
+            self._answers.unchanged(visit)
+            return self.history.not_modified(visit)
+        if reply.status in _GONE_FOR_GOOD:
+            return self.history.no_page(visit, reply.reason)
+        if reply.status == 404 or reply.fault == NOT_HTML:
+            return self._no_page(visit, reply.reason)
+        if reply.fault or not reply.ok:
+            return self.history.failed(visit, reply.reason)
+        if visit.sitemap:
+            return self._sitemap(visit, reply)
+        if "Content-Type" not in reply.headers and not _starts_as_markup(reply.body):
+            return self._no_page(visit, NOT_HTML)
+        return self._page(visit, reply)
 
-    def _no_page(self, visit: Visit, reason: str) -> None:
-        self._outages.no_page(visit, reason)
-        self._history.no_page(visit, reason)
+    def _no_page(self, visit: Visit, reason: str) -> Result:
+        self._answers.no_page(visit, reason)
+        return self.history.no_page(visit, reason)
 
-    def _page(self, visit: Visit, reply: Reply) -> None:
+    def _page(self, visit: Visit, reply: Reply) -> Result:
         started = time.perf_counter()
         page = extract_page(reply.body, visit.url, reply.headers.get("Content-Type"))
+        if page.forwards_to and self._links.admission.key(page.forwards_to) != visit.key:
+            return self._redirect(visit, HTTPStatus.FOUND, without_login(page.forwards_to))
         noindex, nofollow = _header_directives(reply)
-        digest = xxh3_128_digest(f"{page.title}\n{page.text}".encode())
+        digest = xxh3_128_digest(page.whole_text.encode())
         if not (nofollow or page.nofollow):
-            self._follow(visit, page, is_copy=seen_elsewhere(self._db, digest, visit.id))
+            self._follow(visit, page, is_copy=self._ledger.seen_elsewhere(digest, visit.id))
         empty = None if page.text or page.title else "no text"
-        self._outages.page(visit, page, digest)
-        self._history.read(
-            visit, reply, page, digest, "noindex" if noindex or page.noindex else empty
-        )
-        self._history.timed(reply.seconds, time.perf_counter() - started)
+        self._answers.page(visit, page, digest)
+        left_out = "noindex" if noindex or page.noindex else empty
+        result = self.history.read(visit, reply, page, digest, left_out)
+        self._ledger.timed(reply.seconds, time.perf_counter() - started)
+        return result
 
     def _follow(self, visit: Visit, page: Page, is_copy: bool) -> None:
-        frontier, here, first = self._frontier, self._frontier.discovery(visit.id), not visit.digest
+        here, first = self._links.known(visit.url).discovery, not visit.digest
         canonical = web_url(page.canonical_url or "")
-        links = [*page.links, canonical] if canonical else page.links
-        new_links = [link for link in links if frontier.is_new(link)]
-        suspicion = frontier.traps.judge(
-            visit.id, visit.url, here.suspicion, page.text, new_links, first
-        )
-        for link in links:
-            id = frontier.add(link, Discovery(here.depth + 1, 0, suspicion(link), is_copy))
-            if first and not is_copy:
-                frontier.count_link(id)
+        urls = [*page.links, canonical] if canonical else list(page.links)
+        new = self._links.new_among(urls)
+        suspicion = self._traps.judge(visit.id, visit.url, here.suspicion, page.text, new, first)
+        found = ((url, Discovery(here.depth + 1, 0, suspicion(url), is_copy)) for url in urls)
+        self._links.add(found, counts=first and not is_copy)
 
-    def _redirect(self, visit: Visit, status: int, target: str | None) -> None:
+    def _redirect(self, visit: Visit, status: int, target: str | None) -> Result:
         """The target joins the frontier, and so meets every check that a link meets."""
         if target is None:
-            self._history.failed(visit, "a redirect to no web address")
-        elif self._frontier.key(target) != visit.key:
-            discovery = self._frontier.discovery(visit.id)
-            id = self._frontier.add(
-                target, discovery._replace(hops=discovery.hops + 1), visit.sitemap
-            )
-            self._frontier.make_due(id, unless_visited_since=self._night_began)
-            self._outages.redirect(visit, status, target, id)
-            self._history.no_page(visit, "redirects")
-        elif self._respellings[visit.id] < self._max_redirects:
-            self._respellings[visit.id] += 1
-            self._history.respelled(visit, target)
-            self._frontier.put_back(visit)
+            result = self.history.failed(visit, "a redirect to no web address")
+        elif self._links.admission.key(target) != visit.key:
+            here = self._links.known(visit.url).discovery
+            # Many sites send a missing sitemap to one of their pages, which must stay a page.
+            is_page = self._scope.covers(host_of(target)) and not self._links.new_among([target])
+            fields = _as_sitemap(visit) if visit.sitemap and not is_page else {}
+            fields["due"] = self._night_began
+            self._links.add_listed([(target, here._replace(hops=here.hops + 1), fields)])
+            self._answers.redirect(visit, status, target)
+            result = self.history.no_page(visit, "redirects")
+        elif visit.respellings < self._settings.max_redirects:
+            result = Result({"url": target, "respellings": visit.respellings + 1}, again=True)
         else:
-            self._history.failed(visit, "too many redirects")
+            result = self.history.failed(visit, "too many redirects")
+        return result._replace(counts=False)
 
-    def _sitemap(self, visit: Visit, reply: Reply) -> None:
+    def _sitemap(self, visit: Visit, reply: Reply) -> Result:
         entries = read_sitemap(reply.body, visit.url)
         # Counting a nested index as a hop bounds a chain of them.
-        nested = Discovery(hops=self._frontier.discovery(visit.id).hops + 1)
-        for entry in entries:
-            id = self._frontier.add(
-                entry.url, nested if entry.is_sitemap else Discovery(1), entry.is_sitemap
-            )
-            if entry.modified:
-                self._frontier.make_due(id, min(entry.modified, self._night_began))
-        self._history.no_page(visit, "a sitemap" if entries else "a sitemap with no readable URL")
+        nested = Discovery(hops=self._links.known(visit.url).discovery.hops + 1)
+        listed = []
+        for url, is_sitemap, modified in entries:
+            fields = _as_sitemap(visit) if is_sitemap else {}
+            if not (self._scope.covers(visit.host) or host_of(url) == visit.host):
+                fields.pop("listed_by", None)  # a host out of the scope vouches for no other
+            fields["due"] = modified and min(modified, self._night_began)
+            listed.append((url, nested if is_sitemap else Discovery(1), fields))
+        self._links.add_listed(listed)
+        reason = "a sitemap" if entries else "a sitemap with no readable URL"
+        return self.history.no_page(visit, reason)
+
+
+def _as_sitemap(source: Visit) -> dict[str, Any]:
+    return {"sitemap": True, "listed_by": source.listed_by or source.host}
 
 
 def _header_directives(reply: Reply) -> tuple[bool, bool]:

@@ -3,7 +3,7 @@
 import asyncio
 import codecs
 import re
-import time
+from functools import lru_cache
 
 import aiohttp
 from protego import Protego
@@ -16,7 +16,7 @@ from tarazu.pipeline.inputs.encoding import decode_page
 
 _MAX_BYTES = 512 * 1024
 _MAX_REDIRECTS = 5
-_VALID_SECONDS = 24 * 3600
+VALID_SECONDS = 24 * 3600
 
 # Protego misses a first line that starts with a byte-order mark, and so allows a closed site.
 _BROKEN_MARK = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
@@ -34,22 +34,20 @@ class Rules:
         text = decode_page(_BROKEN_MARK.sub(b"", content.replace(codecs.BOM_UTF8, b"")))
         self._parsed = Protego.parse(_AGENT_LINE.sub(whole_name, text.replace("\r", "\n")))
         self._agent = agent
-        self._expires = time.monotonic() + _VALID_SECONDS
         self.delay = self._parsed.crawl_delay(agent) or 0
         self.sitemaps = list(self._parsed.sitemaps)
 
     def allow(self, url: str) -> bool:
         return self._parsed.can_fetch(url, self._agent)
 
-    @property
-    def expired(self) -> bool:
-        return time.monotonic() > self._expires
+
+rules_of = lru_cache(maxsize=50_000)(Rules)
 
 
-async def fetch_rules(
+async def fetch_robots(
     session: aiohttp.ClientSession, origin: str, scope: Scope, delay: float
-) -> tuple[Rules | None, Reply]:
-    """The rules, or None if they cannot be known and the host must wait; and the last reply."""
+) -> tuple[bytes | None, Reply]:
+    """The file, or None if it cannot be known and the host must wait; and the last reply."""
     reply = await fetch(session, f"{origin}/robots.txt", _MAX_BYTES)
     for _ in range(_MAX_REDIRECTS):
         if not (reply.redirects and (target := reply.location())):
@@ -61,4 +59,4 @@ async def fetch_rules(
     if reply.is_transient or not (reply.ok or reply.status >= 400):
         return None, reply
     # Half a rule could allow what the whole one forbids.
-    return Rules(reply.body.rpartition(b"\n")[0] if reply.fault == TOO_LARGE else reply.body), reply
+    return reply.body.rpartition(b"\n")[0] if reply.fault == TOO_LARGE else reply.body, reply

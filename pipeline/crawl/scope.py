@@ -31,13 +31,18 @@ class Scope:
         self._sites = {host.removeprefix("www.") for host in self.start_hosts}
         self._suffixes = tuple(map(_suffix, suffixes))
 
-    def refusal(self, url: str) -> str | None:
+    def refusal(self, url: str, listed_by: str | None = None) -> str | None:
+        """A sitemap may lie anywhere, as long as the host that it is `listed_by` is in scope."""
         host = host_of(url)
         if self.is_off_limits(url):
             return PRIVATE
-        if host.removeprefix("www.") in self._sites:
-            return None
-        return None if f".{_PORT.sub('', host)}".endswith(self._suffixes) else "out of scope"
+        return (
+            None if self.covers(host) or (listed_by and self.covers(listed_by)) else "out of scope"
+        )
+
+    def covers(self, host: str) -> bool:
+        is_site = host.removeprefix("www.") in self._sites
+        return is_site or f".{_PORT.sub('', host)}".endswith(self._suffixes)
 
     def is_off_limits(self, url: str) -> bool:
         """Whether the URL spells out a private address. Names are checked as they resolve."""

@@ -1,6 +1,8 @@
-"""The URLs in a sitemap: XML, an index of other sitemaps, or plain text, with or without gzip."""
+"""The URLs in a sitemap: XML, an index of them, an RSS or Atom feed, or text; gzipped or not."""
 
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -11,6 +13,8 @@ from tarazu.pipeline.urls.key import web_url
 # The protocol's own limits.
 MAX_BYTES = 50 * 1024 * 1024
 MAX_ENTRIES = 50_000
+
+_DATES = ("lastmod", "updated", "modified", "published", "pubDate", "date")
 
 
 class Entry(NamedTuple):
@@ -45,15 +49,32 @@ def read_sitemap(body: bytes, url: str) -> list[Entry]:
 
 def _entry(element: ElementTree.Element, base: str) -> Entry | None:
     kind = element.tag.rpartition("}")[2]
-    location = element.findtext("{*}loc") if kind in ("url", "sitemap") else None
-    if not (location and (url := web_url(location, base))):
+    if not ((location := _location(element, kind)) and (url := web_url(location, base))):
         return None
-    return Entry(url, kind == "sitemap", _timestamp(element.findtext("{*}lastmod") or ""))
+    times = (_timestamp(text) for name in _DATES if (text := element.findtext("{*}" + name)))
+    return Entry(url, kind == "sitemap", max(filter(None, times), default=None))
+
+
+def _location(element: ElementTree.Element, kind: str) -> str | None:
+    if kind in ("url", "sitemap"):
+        return element.findtext("{*}loc")
+    if kind not in ("item", "entry"):  # of RSS, and of Atom
+        return None
+    links = (link for link in element.iterfind("{*}link") if link.get("rel") in (None, "alternate"))
+    places = [link.get("href") or (link.text or "").strip() for link in links]
+    for guid in element.iterfind("guid"):  # it may be any text, whatever it claims
+        places += [web_url(guid.text or "") or ""] if guid.get("isPermaLink") != "false" else []
+    return next(filter(None, places), None)
 
 
 def _timestamp(text: str) -> float | None:
-    try:
-        moment = datetime.fromisoformat(text.strip())
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        return None
+    """A date alone is taken at its end, since the page may have changed at any hour of it."""
+    for parse in (_end_of_day, datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError):
+            moment = parse(text.strip())
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return None
+
+
+def _end_of_day(text: str) -> datetime:
+    return datetime.combine(date.fromisoformat(text), time.max)

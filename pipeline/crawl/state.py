@@ -1,13 +1,13 @@
 """The crawl's state: one SQLite file, committed after every page."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tarazu.pipeline.messages.errors import InputError, TarazuError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 STATE_FILE = "crawl.sqlite"
 
 # Values of urls.pending.
@@ -65,28 +65,35 @@ CREATE TABLE answers (                      -- this crawl's, until `Outages` has
 );
 CREATE TABLE outages (host TEXT PRIMARY KEY, since REAL NOT NULL) WITHOUT ROWID;
 """
-_MIGRATIONS = (_VERSION_1, _VERSION_2)
+_VERSION_3 = """
+ALTER TABLE urls ADD COLUMN listed_by TEXT;         -- the host that named this sitemap
+ALTER TABLE urls ADD COLUMN tries INTEGER NOT NULL DEFAULT 0;       -- in this crawl
+ALTER TABLE urls ADD COLUMN respellings INTEGER NOT NULL DEFAULT 0; -- in this crawl
+"""
+_MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3)
 
 # A crawl that was killed this long ago is not resumed as the same night's.
-_NIGHT_SECONDS = 20 * 3600
+NIGHT_SECONDS = 20 * 3600
 
 
 @contextmanager
-def open_state(folder: Path) -> Iterator[sqlite3.Connection]:
-    path = folder / STATE_FILE
+def open_database(
+    path: Path, migrations: Sequence[str] = _MIGRATIONS
+) -> Iterator[sqlite3.Connection]:
+    """Each of `migrations` takes the file from one version of its format to the next."""
     try:
         with closing(sqlite3.connect(path)) as db:
             version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT_VERSION:
+            if version > len(migrations):
                 raise InputError(
                     f"{path} was written by a newer Tarazu (format {version}; this one reads "
-                    f"{FORMAT_VERSION}). Upgrade, or crawl into another folder."
+                    f"{len(migrations)}). Upgrade, or crawl into another folder."
                 )
             # A commit then survives the death of the process without waiting for the disk.
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = NORMAL")
             db.execute("PRAGMA wal_autocheckpoint = 10000")
-            for reached, script in enumerate(_MIGRATIONS[version:], version + 1):
+            for reached, script in enumerate(migrations[version:], version + 1):
                 db.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT;")
             yield db
     except sqlite3.OperationalError as error:
@@ -100,7 +107,7 @@ def open_state(folder: Path) -> Iterator[sqlite3.Connection]:
 def begin_crawl(db: sqlite3.Connection, now: float) -> float:
     """When this crawl began: now, or earlier if it was killed and is being resumed."""
     db.execute(
-        "DELETE FROM unfinished WHERE started NOT BETWEEN ? AND ?", (now - _NIGHT_SECONDS, now)
+        "DELETE FROM unfinished WHERE started NOT BETWEEN ? AND ?", (now - NIGHT_SECONDS, now)
     )
     db.execute(
         "INSERT INTO unfinished SELECT ? WHERE NOT EXISTS (SELECT * FROM unfinished)", (now,)
@@ -111,11 +118,3 @@ def begin_crawl(db: sqlite3.Connection, now: float) -> float:
 def end_night(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM unfinished")
     db.commit()
-
-
-def seen_elsewhere(db: sqlite3.Connection, digest: bytes, id: int) -> bool:
-    """Whether another URL showed this digest first."""
-    if db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (digest, id)).rowcount:
-        return False
-    first = db.execute("SELECT first_id FROM contents WHERE digest = ?", (digest,)).fetchone()
-    return bool(first[0] != id)

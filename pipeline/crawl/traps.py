@@ -6,7 +6,6 @@ such a step; and calendars and self-repeating paths, which branch, also share a 
 """
 
 import re
-import sqlite3
 from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
@@ -14,8 +13,8 @@ from itertools import filterfalse
 
 from xxhash import xxh3_64_intdigest
 
+from tarazu.pipeline.crawl.ledger import Ledger
 from tarazu.pipeline.crawl.scope import host_of, origin_of
-from tarazu.pipeline.crawl.state import seen_elsewhere
 
 MAX_LENGTH = 4000  # a Persian letter takes six characters
 MAX_PARTS = 30
@@ -42,8 +41,10 @@ _COUNTER = re.compile(r"%[0-9A-Fa-f]{2}|(-?\d[0-9a-f]*)")
 _NO_WORD = re.compile(r"[\d/]")
 
 
-def malformed(url: str) -> str | None:
-    """Why the URL alone shows a trap, if it does."""
+def trap_refusal(url: str, suspicion: float, limit: int) -> str | None:
+    """Why the URL, or the way to it, shows a trap."""
+    if suspicion >= limit:
+        return "trap: reached only through look-alike pages"
     if len(url) > MAX_LENGTH:
         return "trap: too long a URL"
     parts = _parts(url)
@@ -67,20 +68,15 @@ def family(url: str) -> str | None:
 
 
 class Traps:
-    def __init__(self, db: sqlite3.Connection, limit: int) -> None:
-        self._db, self._limit = db, limit
-
-    def refusal(self, url: str, suspicion: float) -> str | None:
-        if suspicion >= self._limit:
-            return "trap: reached only through look-alike pages"
-        return malformed(url)
+    def __init__(self, ledger: Ledger, limit: int) -> None:
+        self._ledger, self._limit = ledger, limit
 
     def exhausted(self, url: str, suspicion: float) -> str | None:
         """Whether similar URLs have stopped giving new content. Asked just before the fetch."""
         if suspicion < 1 or not (name := family(url)):
             return None
-        row = self._db.execute("SELECT barren FROM families WHERE name = ?", (name,)).fetchone()
-        return "trap: pages like it hold nothing new" if row and row[0] >= self._limit else None
+        is_barren = self._ledger.barren_run(name) >= self._limit
+        return "trap: pages like it hold nothing new" if is_barren else None
 
     def judge(
         self, id: int, url: str, suspicion: float, text: str, new_links: list[str], first: bool
@@ -88,13 +84,9 @@ class Traps:
         """Note what a page brought, and return the suspicion that each of its links inherits."""
         own_shape, own_family = shape(url), family(url)
         leads_out = any(shape(link) != own_shape and not family(link) for link in new_links)
-        says_more = not seen_elsewhere(self._db, vocabulary(text), id)
+        says_more = not self._ledger.seen_elsewhere(vocabulary(text), id)
         if own_family and first:
-            self._db.execute(
-                "INSERT INTO families VALUES (:name, :barren) "
-                "ON CONFLICT DO UPDATE SET barren = :barren * (barren + 1)",
-                {"name": own_family, "barren": not (leads_out or says_more)},
-            )
+            self._ledger.note_family(own_family, barren=not (leads_out or says_more))
 
         folder = url[: url.partition("?")[0].rindex("/") + 1]
         stacks = not says_more and any(_stacks_again(folder, link) for link in new_links)

@@ -1,21 +1,30 @@
 """Extracting a web page's title, main text, links and robots directives."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from resiliparse.extract.html2text import extract_plain_text
+from resiliparse.parse.encoding import map_encoding_to_html5
 from resiliparse.parse.html import DocumentNode, HTMLTree
 
 from tarazu.pipeline.html.nesting import TOO_DEEP, flatten, would_stall_parser
-from tarazu.pipeline.inputs.encoding import decode_page
-from tarazu.pipeline.urls.key import page_url, web_url
+from tarazu.pipeline.inputs.encoding import CHARSET, page_encoding
+from tarazu.pipeline.urls.key import page_url, web_url, with_encoded_query
 
 # The name under which robots.txt, robots meta tags and X-Robots-Tag address this crawler.
 ROBOT_NAME = "tarazu"
 
 _NOT_FOR_READERS = [".sr-only", ".visually-hidden", ".screen-reader-text", "[aria-hidden=true]"]
 _INDENT = re.compile(r"\n +")
-_REFRESH = re.compile(r"""\s*0+(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_REFRESH = re.compile(
+    r"""\s*(\d{1,9})[\d.]*(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""",
+    re.IGNORECASE | re.DOTALL,
+)
+_REFRESH_TAG = "meta[http-equiv=refresh i]"
+# A page that waits longer is there to be read, and then sends idle readers elsewhere.
+_LONGEST_FORWARD = 30
 
 
 @dataclass(frozen=True)
@@ -28,11 +37,17 @@ class Page:
     links: tuple[str, ...] = ()
     noindex: bool = False
     nofollow: bool = False
+    forwards_to: str | None = None  # by a meta refresh
+
+    @property
+    def whole_text(self) -> str:
+        return f"{self.title}\n{self.text}"
 
 
 def extract_page(body: bytes, url: str | None = None, content_type: str | None = None) -> Page:
     """Read an HTML page. Any bytes give a page, if only an empty one."""
-    tree = _parse(decode_page(body, content_type).replace("\0", ""))
+    encoding = page_encoding(body, content_type)
+    tree = _parse(body.decode(encoding, "replace").lstrip("\ufeff").replace("\0", ""))
     document = tree.document
     if document is None:
         return Page()
@@ -42,13 +57,23 @@ def extract_page(body: bytes, url: str | None = None, content_type: str | None =
     canonical = _attributes(document, "link[rel~=canonical i][href]", "href")
     robots = f"meta[name=robots i], meta[name={ROBOT_NAME} i]"
     noindex, nofollow = robot_directives(",".join(_attributes(document, robots, "content")))
+    if body.isascii():  # its bytes then say nothing, and its links may hold entities
+        declared = CHARSET.search(f"{content_type} {body[:1024].decode()}")
+        encoding = (declared and map_encoding_to_html5(declared[1])) or encoding
+    resolve = partial(_resolved, base, encoding)
+    # Under <noscript> it is a fallback, and the page itself is what readers see.
+    refreshes = _refreshes(document, f"{_REFRESH_TAG}:not(noscript *)")
+    forward = next((url for seconds, url in refreshes if seconds <= _LONGEST_FORWARD), None)
     return Page(
         title=_title(tree, document),
         text=_text(tree, document),
-        canonical_url=page_url(canonical[0], base) if canonical else None,
-        links=_links(document, base),
+        canonical_url=page_url(with_encoded_query(canonical[0], encoding), base)
+        if canonical
+        else None,
+        links=_links(document, resolve),
         noindex=noindex,
         nofollow=nofollow,
+        forwards_to=resolve(forward) if forward else None,
     )
 
 
@@ -99,14 +124,21 @@ def _unwrap_plain_lists(tree: HTMLTree, document: DocumentNode) -> None:
             parent.replace_child(block, plain)
 
 
-def _links(document: DocumentNode, base: str) -> tuple[str, ...]:
+def _links(document: DocumentNode, resolve: Callable[[str], str | None]) -> tuple[str, ...]:
     targets = _attributes(document, "a[href]:not([rel~=nofollow i]), area[href]", "href")
     targets += _attributes(document, "frame[src], iframe[src]", "src")
-    for refresh in _attributes(document, "meta[http-equiv=refresh i]", "content"):
-        if forward := _REFRESH.match(refresh):
-            targets.append(forward[1])
-    resolved = (web_url(target, base) for target in dict.fromkeys(targets))
-    return tuple(dict.fromkeys(link for link in resolved if link))
+    targets += [url for _, url in _refreshes(document, _REFRESH_TAG)]
+    return tuple(dict.fromkeys(filter(None, map(resolve, dict.fromkeys(targets)))))
+
+
+def _resolved(base: str, encoding: str, target: str) -> str | None:
+    return web_url(with_encoded_query(target, encoding), base)
+
+
+def _refreshes(document: DocumentNode, selector: str) -> list[tuple[int, str]]:
+    """The seconds and the target of each that has a target."""
+    found = filter(None, map(_REFRESH.match, _attributes(document, selector, "content")))
+    return [(int(m[1]), url) for m in found if (url := (m[2] or m[3] or m[4] or "").strip())]
 
 
 def _attributes(document: DocumentNode, selector: str, name: str) -> list[str]:

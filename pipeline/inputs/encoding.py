@@ -15,7 +15,7 @@ codecs.register_error(MARK_BAD_BYTES, lambda error: (_MARK, error.end))
 _OF_FILES = EncodingEra.MODERN_WEB
 _OF_PAGES = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO
 _NEVER = ["iso8859-1"]
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 
 
 def detect_encoding(sample: bytes, among: EncodingEra = _OF_FILES) -> str:
@@ -26,12 +26,15 @@ def detect_encoding(sample: bytes, among: EncodingEra = _OF_FILES) -> str:
     return UTF8 if name in ("ascii", "utf-8-sig") else name
 
 
-def decode_page(body: bytes, content_type: str | None = None) -> str:
-    """A web page's text. chardet weighs a declared charset, so it is shown the header's too."""
-    declared = _CHARSET.search(content_type or "")
+def page_encoding(body: bytes, content_type: str | None = None) -> str:
+    """chardet weighs a declared charset, so it is shown the header's too."""
+    declared = CHARSET.search(content_type or "")
     meta = f'<meta charset="{declared[1]}"><'.encode() if declared and b"\0" not in body else b"<"
-    encoding = detect_encoding(body.replace(b"<", meta, 1), _OF_PAGES)
-    return body.decode(encoding, "replace").lstrip("\ufeff")
+    return detect_encoding(body.replace(b"<", meta, 1), _OF_PAGES)
+
+
+def decode_page(body: bytes, content_type: str | None = None) -> str:
+    return body.decode(page_encoding(body, content_type), "replace").lstrip("\ufeff")
 
 
 def undecoded(text: str) -> bool:

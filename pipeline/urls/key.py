@@ -9,6 +9,7 @@ import re
 import string
 from collections.abc import Callable
 from functools import lru_cache
+from urllib.parse import quote_from_bytes
 
 from ada_url import join_url
 
@@ -21,6 +22,7 @@ _SCHEME = re.compile(r"[\x00- ]*([a-z][a-z0-9+.-]*):(?!\d+(?:/|$))", re.IGNORECA
 # Upper-case escapes of non-ASCII bytes, most of a Persian URL, are already right and do not
 # match. A stray % is escaped, or decoding its neighbours could spell a new escape.
 _TO_RESPELL = re.compile(r"%(?![89A-F][0-9A-F])(?:[0-9A-Fa-f]{2})?|[\[\]\\^`{|}]")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _LOWER_CASE_ESCAPES = re.compile(r"(?:%[89a-f][0-9a-f])+")
 
 
@@ -41,6 +43,20 @@ def page_url(url: str, base: str = "about:blank") -> str | None:
         return None
     address, _, fragment = href.partition("#")
     return href if fragment.startswith(("/", "!")) else address
+
+
+def with_encoded_query(href: str, encoding: str) -> str:
+    """A link as a browser reads it on a page in `encoding`. Only its path is always UTF-8."""
+    if href.isascii() or encoding.lower().startswith("utf"):
+        return href
+
+    def escaped(letters: re.Match[str]) -> str:
+        encoded = letters[0].encode(encoding, "xmlcharrefreplace")
+        return quote_from_bytes(encoded, safe="")
+
+    address, sign, fragment = href.partition("#")
+    path, mark, query = address.partition("?")
+    return path + mark + _NOT_ASCII.sub(escaped, query) + sign + fragment
 
 
 def url_key(url: str, settings: UrlSettings) -> str | None:

@@ -3,7 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from tarazu.pipeline.crawl.run import run_crawl
+from tarazu.pipeline.crawl.local.crawl import crawl_alone
+from tarazu.pipeline.crawl.run import Run
 from tarazu.pipeline.messages.errors import TarazuError
 from tarazu.tasks.progress import say
 from tarazu.tasks.stages.crawl import Crawl
@@ -11,7 +12,7 @@ from tarazu.tasks.store.outputs import StageStats
 
 
 def crawl(stage: Crawl, out: Path) -> StageStats:
-    summary = run_crawl(stage.settings, stage.context.store.root / "crawl", out, say)
+    summary = crawl_alone(Run(stage.settings, out, say), stage.context.store.root / "crawl")
     for host, reason in summary.hosts_left.items():
         say(f"crawl: {host} was left for a later crawl: {reason}.")
     if not summary.documents:  # a failed stage is tried again on the same day

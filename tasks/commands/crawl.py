@@ -4,7 +4,8 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from tarazu.pipeline.crawl.run import Summary, run_crawl
+from tarazu.pipeline.crawl.local.crawl import crawl_alone
+from tarazu.pipeline.crawl.run import Run, Summary
 from tarazu.pipeline.crawl.scope import Scope
 from tarazu.pipeline.crawl.state import STATE_FILE
 from tarazu.pipeline.messages.errors import InputError
@@ -30,7 +31,7 @@ def execute(args: argparse.Namespace) -> None:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     with lock:
-        summary = run_crawl(settings, folder, folder, say, refresh=args.refresh)
+        summary = crawl_alone(Run(settings, folder, say, args.refresh), folder)
     print(_in_words(summary, folder))
     for host, reason in summary.hosts_left.items():
         if host not in summary.hosts_down:

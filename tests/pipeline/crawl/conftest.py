@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 from aiohttp.abc import AbstractResolver
 
-from tarazu.pipeline.crawl.run import run_crawl
+from tarazu.pipeline.crawl.local.crawl import crawl_alone
+from tarazu.pipeline.crawl.run import Run
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.storage.tables import read_table
 from tests.website import Website
@@ -39,7 +40,7 @@ def serve():
 def run(tmp_path):
     """Crawl a site on a given day, and return the tables with that site's URLs as paths."""
 
-    def night(site, day=0, start=None, buffer=20, max_robots=None, **keys):
+    def night(site, day=0, start=None, buffer=20, max_robots=None, new_scope=False, **keys):
         given = {"start_urls": start or site.url, "delay": 0, "retries": 0} | keys
         sizing = {"buffer": buffer, "max_robots": max_robots}
         texts = {f"crawl.{key}": str(value) for key, value in given.items()}
@@ -51,13 +52,8 @@ def run(tmp_path):
             rows = read_table(tmp_path / f"{table}.parquet").to_pylist()
             return {row["url"].removeprefix(site.url): row[name] for row in rows}
 
-        summary = run_crawl(
-            settings,
-            tmp_path,
-            tmp_path,
-            clock=lambda: time.time() + day * 86_400,
-            resolver=EverythingIsLoopback(),
-        )
+        clock, resolver = lambda: time.time() + day * 86_400, EverythingIsLoopback()
+        summary = crawl_alone(Run(settings, tmp_path, clock=clock, resolver=resolver), tmp_path)
         return SimpleNamespace(
             summary=summary,
             texts=column("documents", "text"),

@@ -1,0 +1,54 @@
+"""What a crawl remembers besides its URLs: pages, and the evidence of traps and outages."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from tarazu.pipeline.crawl.frontier import Visit
+from tarazu.pipeline.html.page import Page
+
+
+class Answer(NamedTuple):
+    answer: str | None  # equal for like answers; None if the page is as it was
+    temporary: bool = False
+    target: int | None = None  # of a redirect
+    new_digest: bytes | None = None
+    vocabulary: bytes | None = None  # of the page that it replaces
+
+
+@dataclass
+class Watch:
+    """What a host's stored pages have answered so far."""
+
+    well: str | None = None  # the URL of the last page that was as it had been
+    answer: str | None = None
+    run: int = 0
+    checks: int = 0
+
+
+class Ledger(Protocol):
+    had_pages: bool  # when this crawl began
+
+    def keep(self, visit: Visit, page: Page, digest: bytes, changed: float) -> None: ...
+
+    def drop(self, visit: Visit) -> None: ...
+
+    def timed(self, fetch_seconds: float, parse_seconds: float) -> None: ...
+
+    def seen_elsewhere(self, digest: bytes, id: int) -> bool:
+        """Whether another URL showed this digest first."""
+
+    def barren_run(self, family: str) -> int: ...
+
+    def note_family(self, family: str, barren: bool) -> None: ...
+
+    def stored_words(self, visit: Visit) -> tuple[bytes, int]:
+        """The vocabulary and the length of a stored page."""
+
+    def log(self, visit: Visit, answer: Answer) -> None:
+        """Note an answer with all that it replaces, so that it can be undone."""
+
+    def watching(self, host: str) -> AbstractContextManager[Watch]: ...
+
+    def unasked_page(self, host: str) -> str | None:
+        """The URL of a stored page near the start, which this crawl has not asked for."""

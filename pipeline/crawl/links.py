@@ -1,0 +1,113 @@
+"""Which URLs enter the frontier, and why the others are refused."""
+
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tarazu.pipeline.crawl.frontier import Discovery, Frontier, Known, Link
+from tarazu.pipeline.crawl.scope import Scope, without_login
+from tarazu.pipeline.crawl.traps import trap_refusal
+from tarazu.pipeline.settings import Settings
+from tarazu.pipeline.urls.key import key_of_parsed
+
+_MEDIA = re.compile(
+    r"[^?]*\.(?:jpe?g|png|gif|webp|svg|ico|css|js|woff2?|ttf|mp[34]|avi|mkv|zip|rar|exe|apk)$",
+    re.IGNORECASE,
+)
+_CACHED_URLS = 200_000
+_WORST = Discovery(2**31, 2**31, 2**31, True)
+
+
+class Admission:
+    """What the settings say of a URL."""
+
+    def __init__(self, settings: Settings, scope: Scope, popularity: Mapping[str, float]) -> None:
+        self.settings, self.scope, self.popularity = settings.crawl, scope, popularity
+        self._url_settings = settings.urls
+
+    def key(self, url: str) -> str:
+        return key_of_parsed(url, self._url_settings)
+
+    def refusal(self, url: str, discovery: Discovery, listed_by: str | None = None) -> str | None:
+        settings = self.settings
+        if url in self.scope.start_urls:
+            return None
+        if reason := self.scope.refusal(url, listed_by):
+            return reason
+        if reason := trap_refusal(url, discovery.suspicion, settings.trap_limit):
+            return reason
+        if settings.max_depth is not None and discovery.depth > settings.max_depth:
+            return "deeper than crawl.max_depth"
+        if discovery.hops > settings.max_redirects:
+            return "too many redirects"
+        return "not HTML" if _MEDIA.match(url, url.index("/", 8)) else None
+
+    def start_links(self) -> list[Link]:
+        urls = self.scope.start_urls
+        return [Link(self.key(url), url, sitemap=url.endswith((".xml", ".xml.gz"))) for url in urls]
+
+
+class Links:
+    """Tells the frontier of the links that are news to it, a page's at a time."""
+
+    def __init__(self, frontier: Frontier, admission: Admission) -> None:
+        self.admission, self._frontier = admission, frontier
+        # Menus repeat the same links on every page; this spares them a key and a look-up each.
+        self._recent: dict[str, tuple[str, Discovery | None]] = {}
+
+    def known(self, url: str) -> Known:
+        key = self.admission.key(url)
+        return self._frontier.look_up([key])[key]
+
+    def new_among(self, urls: list[str]) -> list[str]:
+        """Those that are unknown, and that the crawl would fetch."""
+        self._look_up(urls)
+        unknown = (url for url in urls if self._recent[url][1] is None)
+        return [url for url in unknown if self.admission.refusal(url, Discovery()) is None]
+
+    def add(self, found: Iterable[tuple[str, Discovery]], counts: bool = False) -> None:
+        """Pages' URLs, which `new_among` has just been asked about."""
+        counts = counts and self.admission.settings.order == "priority"
+        links = []
+        for url, discovery in found:
+            known = self._recent[url][1]
+            if known is None or counts or any(map(operator.lt, discovery, known)):
+                links.append(self._link(url, discovery, counts=counts))
+        if links:
+            self._frontier.add(links)
+
+    def add_listed(self, listed: list[tuple[str, Discovery, dict[str, Any]]]) -> None:
+        """URLs, each with more of the fields of a `Link`."""
+        self._look_up([url for url, _, _ in listed])
+        self._frontier.add([self._link(url, found, **fields) for url, found, fields in listed])
+
+    def make_due(self, url: str, unless_visited_since: float) -> None:
+        self.add_listed([(url, _WORST, {"due": unless_visited_since})])
+
+    def _look_up(self, urls: list[str]) -> None:
+        recent = self._recent
+        if len(recent) >= _CACHED_URLS:
+            recent.clear()
+        keys = {url: self.admission.key(url) for url in urls if not recent.get(url, (0, 0))[1]}
+        known = self._frontier.look_up(keys.values()) if keys else {}
+        for url, key in keys.items():
+            recent[url] = key, known[key].discovery if key in known else None
+
+    def _link(self, url: str, discovery: Discovery, **fields: Any) -> Link:
+        admission, (key, known) = self.admission, self._recent[url]
+        best = discovery.or_better(known or discovery)
+        self._recent[url] = key, best
+        if url in admission.scope.start_urls:
+            fields.pop("sitemap", None)
+        # Its links were judged too deep from the longer way round.
+        nearer = known is not None and best.depth < known.depth
+        return Link(
+            key,
+            without_login(url),
+            best,
+            admission.refusal(url, best, fields.get("listed_by")),
+            admission.popularity.get(key, 0),
+            reread=nearer and admission.settings.max_depth is not None,
+            **fields,
+        )

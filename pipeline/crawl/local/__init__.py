@@ -1,0 +1,1 @@
+"""A crawl by one process, all of which lies in one SQLite file."""
