@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: demo test lint reference test-install test-lowest test-spark test-opensearch test-s3 bench
+.PHONY: demo test lint reference test-install test-lowest test-spark test-opensearch test-redis test-s3 bench
 
 demo: $(VENV)/.search
 	$(BIN)/tarazu demo
@@ -37,6 +37,10 @@ test-spark: $(VENV)/.dev $(VENV)/.spark
 test-opensearch: $(VENV)/.dev
 	$(BIN)/python -c 'from tests.opensearch.server import installed; installed()'
 	$(PYTEST) --with opensearch -m opensearch -n 2 --dist worksteal
+
+test-redis: $(VENV)/.dev
+	$(BIN)/python -c 'from tests.redis_server import installed; installed()'
+	$(PYTEST) --with redis -m redis -n 2 --dist worksteal
 
 test-s3: $(VENV)/.dev
 	$(PYTEST) --with s3 -m s3

@@ -266,12 +266,22 @@ def _replay(parser: Parser) -> None:
 def _crawl(parser: Parser) -> None:
     parser.add_argument("urls", nargs="*", metavar="URL", help="default: crawl.start_urls")
     parser.add_argument(
-        "--out", dest="folder", type=Path, required=True, metavar="DIR", help="the crawl's folder"
+        "--out",
+        dest="folder",
+        type=Path,
+        metavar="DIR",
+        help="the crawl's, or this worker's, folder",
     )
     helps = {declared.name: declared.metadata["help"] for declared in fields(CrawlSettings)}
     for key, metavar in CRAWL_FLAGS.items():
         parser.add_argument(flag_of(key), metavar=metavar, help=helps[key])
     parser.add_argument("--refresh", action="store_true", help="revisit every page, due or not")
+    parser.add_argument(
+        "--new-scope", action="store_true", help="change a shared crawl's start URLs or scope"
+    )
+    parser.add_argument(
+        "--status", action="store_true", help="show the workers, the queue and the pace"
+    )
     _settings(parser)
 
 

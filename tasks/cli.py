@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import sys
+import time
 from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
@@ -39,6 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _execute(argv: list[str]) -> None:
+    started = time.monotonic()
     parser = _Parser(
         prog="tarazu",
         description="Place documents on a search engine's shards so that none is the slow one.",
@@ -48,7 +50,7 @@ def _execute(argv: list[str]) -> None:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (add_arguments, about) in COMMANDS.items():
         add_arguments(commands.add_parser(name, help=about, description=about, allow_abbrev=False))
-    args = parser.parse_args(argv)
+    args = parser.parse_args(argv, argparse.Namespace(started=started))
     # Imported only now, since a command loads only the libraries that it needs.
     import_extra(f"tarazu.tasks.commands.{args.command.replace('-', '_')}").execute(args)
 

@@ -13,7 +13,7 @@ from tarazu.pipeline.compute.local import LocalExecutor
 from tarazu.pipeline.compute.spark import SparkExecutor
 from tarazu.pipeline.inputs.s3_sources import fetch_sources, forget_other_copies
 from tarazu.pipeline.inputs.sources import Source
-from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.messages.errors import InputError, import_extra
 from tarazu.pipeline.settings import Settings
 from tarazu.pipeline.settings.section import spell
 from tarazu.pipeline.storage.cache import Cache
@@ -23,7 +23,7 @@ from tarazu.tasks.store.builds import Build, DamagedBuildError
 from tarazu.tasks.store.folder import Store
 from tarazu.tasks.store.outputs import Output
 
-SECRET_SETTINGS = ("build.scheduler", "build.spark_master")
+SECRET_SETTINGS = ("build.scheduler", "build.spark_master", "crawl.frontier")
 
 
 class RunContext:
@@ -99,6 +99,10 @@ class RunContext:
                 self.store.claim()
             copies = self._copies(option)
             found = [source for each in patterns for source in fetch_sources(each, copies)]
+            if any(source.is_a_workers for source in found):
+                self.store.claim()
+                merge = import_extra("tarazu.pipeline.crawl.shared.merge")
+                found = merge.with_workers_merged(found, copies)
             self._sources[option] = (
                 found if len(patterns) == 1 else [replace(s, name=s.origin) for s in found]
             )
@@ -109,7 +113,7 @@ class RunContext:
             forget_other_copies(self._copies(option), sources)
 
     def _copies(self, option: str) -> Cache:
-        return Cache(self.store.cache / "s3" / option)
+        return Cache(self.store.cache / "inputs" / option)
 
     @cached_property
     def executor(self) -> Executor:

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.workspace import Workspace
 
-OPTIONAL = ("install", "opensearch", "s3", "spark")
+OPTIONAL = ("install", "opensearch", "redis", "s3", "spark")
 RELEASES = sorted(Path(__file__).parent.glob("releases/*.tar.xz"))
 
 # Property tests are seeded, and never judged by the clock. `--hypothesis-profile explore` tries

@@ -1,7 +1,8 @@
 """The tables that a crawl leaves for the build and for people."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from tarazu.pipeline.storage.tables import write_table
 TIMINGS_KEPT = 5000
 
 _TIME = pa.timestamp("s", "UTC")
-_DOCUMENTS = pa.schema(
+DOCUMENTS = pa.schema(
     dict.fromkeys(("doc_id", "url", "title", "text"), pa.string()) | {"time": _TIME}
 )
 _SKIPPED = pa.schema({"url": pa.string(), "reason": pa.string()})
@@ -28,7 +29,7 @@ def write_documents(db: sqlite3.Connection, path: Path) -> int:
         "SELECT key, url, title, text, CAST(changed AS INTEGER) FROM urls JOIN pages USING (id) "
         "WHERE refusal IS NULL ORDER BY key"
     )
-    return _write_rows(rows, _DOCUMENTS, path)
+    return write_rows(rows, DOCUMENTS, path)
 
 
 def write_skipped(
@@ -44,7 +45,7 @@ def write_skipped(
         "SELECT url, coalesce(refusal, outcome, why_waiting(host)) AS reason "
         f"FROM urls WHERE NOT ({_IN_CORPUS}) ORDER BY key"
     )
-    _write_rows(db.execute(reasons), _SKIPPED, path)
+    write_rows(db.execute(reasons), _SKIPPED, path)
     return dict(
         db.execute(f"SELECT reason, count(*) FROM ({reasons}) GROUP BY 1 ORDER BY 2 DESC, 1")
     )
@@ -69,16 +70,16 @@ def write_timings(db: sqlite3.Connection, path: Path) -> None:
         "DELETE FROM timings WHERE rowid <= (SELECT max(rowid) FROM timings) - ?", (TIMINGS_KEPT,)
     )
     schema = pa.schema({"fetch_seconds": pa.float64(), "parse_seconds": pa.float64()})
-    _write_rows(db.execute("SELECT fetch_seconds, parse_seconds FROM timings"), schema, path)
+    write_rows(db.execute("SELECT fetch_seconds, parse_seconds FROM timings"), schema, path)
 
 
-def _write_rows(rows: sqlite3.Cursor, schema: pa.Schema, path: Path) -> int:
+def write_rows(rows: Iterator[Sequence[object]], schema: pa.Schema, path: Path) -> int:
     count = 0
     with (
         replacing(path) as temporary,
         pq.ParquetWriter(temporary, schema, compression="zstd") as file,
     ):
-        while batch := rows.fetchmany(4096):
+        while batch := list(islice(rows, 4096)):
             file.write_table(pa.table(list(zip(*batch, strict=True)), schema=schema))
             count += len(batch)
     return count

@@ -16,6 +16,7 @@ _MEDIA = re.compile(
     re.IGNORECASE,
 )
 _CACHED_URLS = 200_000
+_FORGOTTEN = Known(0, Discovery())  # by a shared frontier, whose night ended without this worker
 _WORST = Discovery(2**31, 2**31, 2**31, True)
 
 
@@ -58,7 +59,7 @@ class Links:
 
     def known(self, url: str) -> Known:
         key = self.admission.key(url)
-        return self._frontier.look_up([key])[key]
+        return self._frontier.look_up([key]).get(key, _FORGOTTEN)
 
     def new_among(self, urls: list[str]) -> list[str]:
         """Those that are unknown, and that the crawl would fetch."""

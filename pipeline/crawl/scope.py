@@ -31,6 +31,11 @@ class Scope:
         self._sites = {host.removeprefix("www.") for host in self.start_hosts}
         self._suffixes = tuple(map(_suffix, suffixes))
 
+    @property
+    def extent(self) -> list[list[str]]:
+        """Equal for equal scopes, in whatever order and spelling they were given."""
+        return [sorted(self.start_urls), sorted(set(self._suffixes))]
+
     def refusal(self, url: str, listed_by: str | None = None) -> str | None:
         """A sitemap may lie anywhere, as long as the host that it is `listed_by` is in scope."""
         host = host_of(url)

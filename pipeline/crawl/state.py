@@ -1,5 +1,6 @@
 """The crawl's state: one SQLite file, committed after every page."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -81,8 +82,11 @@ def open_database(
     path: Path, migrations: Sequence[str] = _MIGRATIONS
 ) -> Iterator[sqlite3.Connection]:
     """Each of `migrations` takes the file from one version of its format to the next."""
+    # Only so does SQLite open a file in WAL mode in a folder that it cannot write to.
+    is_frozen = not (os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
+    uri = f"{path.absolute().as_uri()}?immutable={is_frozen:d}"
     try:
-        with closing(sqlite3.connect(path)) as db:
+        with closing(sqlite3.connect(uri, uri=True)) as db:
             version = db.execute("PRAGMA user_version").fetchone()[0]
             if version > len(migrations):
                 raise InputError(

@@ -31,14 +31,14 @@ def fetch_sources(pattern: str, copies: Cache, pinned: bool = True) -> list[Sour
 
         entry = copies.entry([listed.url, listed.etag, listed.size], download)
         source = Source.of(entry / copy, stand_in.name, pinned)
-        return replace(source, url=listed.url, is_crawled=stand_in.is_crawled)
+        return replace(source, copy_of=listed.url, is_crawled=stand_in.is_crawled)
 
     with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
         return list(pool.map(copied, _matches(s3, pattern)))
 
 
 def forget_other_copies(copies: Cache, sources: list[Source]) -> None:
-    copies.keep_only(source.path.parents[1] for source in sources if source.url)
+    copies.keep_only(source.path.parents[1] for source in sources if source.copy_of)
 
 
 def _matches(s3: S3, pattern: str) -> list[tuple[Source, S3Object]]:

@@ -13,6 +13,7 @@ from tarazu.pipeline.storage.digests import Stamp, file_digest, stamp_of
 
 STORE_MARKER = "tarazu.json"
 CRAWL_MARKER = "crawl.json"
+WORKER_FILE = "worker.sqlite"  # of a shared crawl
 
 # Hidden files, Excel's locks, and what Spark and macOS leave beside their output.
 _NOT_DATA = (".", "~$", "_SUCCESS", "_committed_", "_started_", "_metadata", "_common_", "__MACOSX")
@@ -31,7 +32,7 @@ class Source:
     stamp: Stamp | None = None  # spares each worker from reading a large file for its digest
     pinned: bool = True  # if not, `digest` is only the name, and the file may change
     is_crawled: bool = False  # a crawl's table, whose text is extracted already
-    url: str = ""  # of the object that `path` is a copy of
+    copy_of: str = ""  # where it came from, if `path` is in a cache
 
     @classmethod
     def of(cls, path: Path, name: str | None = None, pinned: bool = True) -> "Source":
@@ -54,7 +55,13 @@ class Source:
     @property
     def origin(self) -> str:
         """Where the user keeps the file."""
-        return self.url or str(self.path)
+        return self.copy_of or str(self.path)
+
+    @property
+    def is_a_workers(self) -> bool:
+        """Whether it has only one worker's share of a crawl, which others may have outdated."""
+        is_pages = self.path.name in (WORKER_FILE, "documents.parquet")
+        return is_pages and self.path.with_name(WORKER_FILE).is_file()
 
     @contextmanager
     def unchanged(self) -> Iterator[None]:
@@ -102,6 +109,9 @@ def _expand(match: Path) -> Iterator[Path]:
 
 
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if (folder / WORKER_FILE).is_file():
+        yield folder / WORKER_FILE
+        return
     if (folder / CRAWL_MARKER).is_file() and (table := folder / "documents.parquet").exists():
         yield from _walk(table) if table.is_dir() else [table]
         return

@@ -11,6 +11,7 @@ _EXTRAS = {
     "fastapi": "search",
     "tantivy": "search",
     "uvicorn": "search",
+    "redis": "redis",
     "s3fs": "s3",
     "pyspark": "spark",
 }

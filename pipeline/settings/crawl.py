@@ -1,8 +1,13 @@
 """The [crawl] section."""
 
+import re
 from dataclasses import dataclass
 
+from tarazu.pipeline.messages.errors import InputError
 from tarazu.pipeline.settings.section import Section, setting
+
+REDIS_PASSWORD = "TARAZU_REDIS_PASSWORD"
+_REDIS_URL = re.compile(r"rediss?://([\w.-]+|\[[\da-fA-F:]+\])(?::(\d{1,5}))?(/\d*)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -80,3 +85,28 @@ class CrawlSettings(Section):
     outage_days: float = setting(
         7.0, "Days for which a host that looks down keeps its stored pages.", at_least=0
     )
+    frontier: str = setting(
+        "",
+        "redis://HOST:PORT/DB, to share the crawl among workers. Empty: one process, on SQLite.",
+        operational=True,
+    )
+    lease_seconds: float = setting(
+        60.0,
+        "Seconds after a worker's death until others take its URLs.",
+        at_least=0.1,
+        at_most=86_400,
+        operational=True,
+    )
+    reconnect_seconds: float = setting(
+        60.0, "Seconds for which a worker waits for Redis.", at_least=0, operational=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # The value is never shown: it may hold a password.
+        url = _REDIS_URL.fullmatch(self.frontier)
+        if self.frontier and not (url and int(url[2] or 0) < 2**16):
+            raise InputError(
+                "crawl.frontier must be redis://HOST:PORT/DB, or rediss:// for TLS, and no more. "
+                f"A password goes in the environment variable {REDIS_PASSWORD}."
+            )

@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from tarazu.pipeline.crawl.local.crawl import crawl_alone
+from tarazu.pipeline.crawl.night import SKIPPED
 from tarazu.pipeline.crawl.run import Run, Summary
-from tarazu.pipeline.crawl.scope import Scope
 from tarazu.pipeline.crawl.state import STATE_FILE
-from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.crawl.status import Status, local_status, shared_status
+from tarazu.pipeline.inputs.sources import WORKER_FILE
+from tarazu.pipeline.messages.errors import InputError, import_extra
 from tarazu.pipeline.messages.plurals import counted
-from tarazu.pipeline.messages.terminal import printable
+from tarazu.pipeline.messages.terminal import printable, text_table
 from tarazu.pipeline.settings import Settings
 from tarazu.tasks.arguments import CRAWL_FLAGS
 from tarazu.tasks.options import settings_from
@@ -20,19 +22,29 @@ from tarazu.tasks.store.lock import Lock
 
 def execute(args: argparse.Namespace) -> None:
     settings = _settings(args)
+    if args.status and settings.crawl.frontier:
+        print(_status_in_words(shared_status(settings.crawl)))
+    elif not args.folder:
+        raise InputError("Give --out, the crawl's folder. See `tarazu crawl --help`.")
+    elif args.status:
+        print(_status_in_words(local_status(args.folder.expanduser())))
+    else:
+        _crawl(settings, args.folder.expanduser(), args)
 
-    Scope(settings.crawl.start_urls, settings.crawl.scope)  # a mistyped URL leaves no folder behind
-    folder = args.folder.expanduser()
-    if not (folder / STATE_FILE).exists() and (taken := next(folder.glob("*.parquet"), None)):
-        raise InputError(f"{folder} holds {taken.name} and no crawl. Choose another --out.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = Lock(folder / ".lock")
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    with lock:
-        summary = crawl_alone(Run(settings, folder, say, args.refresh), folder)
+
+def _crawl(settings: Settings, folder: Path, args: argparse.Namespace) -> None:
+    if not settings.crawl.start_urls:
+        raise InputError("Give a URL to start at, or set `start_urls` under [crawl] in luigi.cfg.")
+    run = Run(settings, folder, say, args.refresh, started=args.started)
+    is_shared = bool(settings.crawl.frontier)
+    worker = import_extra("tarazu.pipeline.crawl.shared.worker") if is_shared else None
+    with _locked(folder, is_shared):
+        summary = (
+            worker.crawl_as_worker(run, args.new_scope) if worker else crawl_alone(run, folder)
+        )
     print(_in_words(summary, folder))
+    if is_shared:
+        print("That is this worker's share. Give `tarazu run --docs` a folder with all workers'.")
     for host, reason in summary.hosts_left.items():
         if host not in summary.hosts_down:
             say(f"{host} was left for a later crawl: {reason}.")
@@ -44,9 +56,41 @@ def _settings(args: argparse.Namespace) -> Settings:
     }
     settings = settings_from(args).updated(flags)
     start_urls = tuple(args.urls) or settings.crawl.start_urls
-    if not start_urls:
-        raise InputError("Give a URL to start at, or set `start_urls` under [crawl] in luigi.cfg.")
     return replace(settings, crawl=replace(settings.crawl, start_urls=start_urls))
+
+
+def _locked(folder: Path, is_shared: bool) -> Lock:
+    own, other = (WORKER_FILE, STATE_FILE) if is_shared else (STATE_FILE, WORKER_FILE)
+    if (folder / other).exists():
+        kind = "a crawl made without" if is_shared else "a worker's pages, from a crawl with"
+        raise InputError(f"{folder} holds {kind} crawl.frontier. Choose another --out.")
+    if not (folder / own).exists() and (taken := next(folder.glob("*.parquet"), None)):
+        raise InputError(f"{folder} holds {taken.name} and no crawl. Choose another --out.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return Lock(folder / ".lock")
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+
+
+def _status_in_words(status: Status) -> str:
+    lines = [
+        "A crawl has begun, and not ended." if status.is_under_way else "The last crawl has ended.",
+        f"Queue: {status.waiting:,} waiting and {status.leased:,} leased, "
+        f"of {counted(status.known, 'known URL')}.",
+        f"Pace: {status.pages_a_second:,.1f} pages a second.",
+    ]
+    if status.workers is not None:
+        lines.append(f"Workers: {len(status.workers):,}.")
+    if status.workers:
+        rows = [["worker", "folder", "leases", "pages", "pages a second"]]
+        for name, report in status.workers.items():
+            figures = (
+                f"{report.get(key, 0):,.0f}" for key in ("leases", "pages", "pages_a_second")
+            )
+            rows.append([name, report.get("folder", ""), *figures])
+        lines.append(text_table(rows, left=2))
+    return "\n".join(lines)
 
 
 def _in_words(summary: Summary, folder: Path) -> str:
@@ -56,7 +100,8 @@ def _in_words(summary: Summary, folder: Path) -> str:
         f"{counted(summary.requests, 'request')} in {summary.seconds:.1f} s: {visits}",
     ]
     if summary.skipped:
-        lines.append(f"Not in the corpus, as listed in {folder / 'skipped_urls.parquet'}:")
+        listed = folder / SKIPPED if (folder / SKIPPED).exists() else f"another worker's {SKIPPED}"
+        lines.append(f"Not in the corpus, as listed in {listed}:")
         lines += [f"{count:>9,}  {reason}" for reason, count in summary.skipped.items()]
     for host in summary.hosts_down:
         lines.append(printable(f"{host} keeps its pages: {summary.hosts_left[host]}."))

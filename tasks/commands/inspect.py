@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from tarazu.pipeline.crawl.shared.merge import with_workers_merged
 from tarazu.pipeline.documents.shard_column import describe_mapping
 from tarazu.pipeline.inputs.readings import describe_kinds
 from tarazu.pipeline.inputs.s3_sources import fetch_sources
@@ -24,7 +25,8 @@ _WIDEST_CELL = 50
 def execute(args: argparse.Namespace) -> None:
     settings = settings_from(args)
     with tempfile.TemporaryDirectory(prefix="tarazu-") as scratch:
-        sources = fetch_sources(args.path, Cache(Path(scratch, "s3")), pinned=False)
+        copies = Cache(Path(scratch, "inputs"))
+        sources = with_workers_merged(fetch_sources(args.path, copies, pinned=False), copies)
         largest = max(sources, key=lambda source: source.size)
         kind = args.kind or ("log" if is_log(largest, settings) else "docs")
         look = preview_log if kind == "log" else preview_documents

@@ -26,5 +26,8 @@ def _date_of(run_id: str) -> str:
 
 
 def crawl_stages(settings: Settings) -> list[type[Stage]]:
-    """The crawl's stage if it is to run. Its output holds `documents.parquet`."""
-    return [Crawl] if settings.crawl.start_urls else []
+    """The crawl's stage if it is to run. Its output holds `documents.parquet`.
+
+    A shared crawl is its workers' job, and their folders are given as `--docs`.
+    """
+    return [Crawl] if settings.crawl.start_urls and not settings.crawl.frontier else []

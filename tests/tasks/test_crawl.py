@@ -103,3 +103,11 @@ def test_the_nightly_build_crawls_once_a_day_and_search_follows(
     assert found("dried") == ["/apple"]
     report = (tmp_path / "out/current/report.html").read_text()
     assert "estimated freshness" in report and "as measured" in report
+
+
+def test_status_shows_the_queue_of_a_single_crawler(orchard, tmp_path, capsys):
+    assert main(["crawl", "--status", f"--out={tmp_path}"]) == 2
+    assert main(crawl(orchard, tmp_path, "--max-pages=2")) == 0
+    waiting = json.loads((tmp_path / "crawl.json").read_text())["waiting"]
+    assert main(["crawl", "--status", f"--out={tmp_path}"]) == 0
+    assert f"Queue: {waiting} waiting and 0 leased, of 6 known URLs." in capsys.readouterr().out

@@ -114,12 +114,12 @@ def test_only_changed_objects_are_downloaded_again(small, bucket, downloads):
     assert downloads[4:] == ["part2.jsonl"]
     assert len(small.assignment()) == 160
     assert "e0000" in small.assignment()
-    assert len(list((small.path / "out/cache/s3/docs").iterdir())) == 2
+    assert len(list((small.path / "out/cache/inputs/docs").iterdir())) == 2
 
 
 def test_a_damaged_copy_is_downloaded_again(small, bucket, downloads):
     small.run(*inputs(bucket))
-    next((small.path / "out/cache/s3").rglob("part2.jsonl")).write_text("")
+    next((small.path / "out/cache/inputs").rglob("part2.jsonl")).write_text("")
     assert not small.run(*inputs(bucket)).stages
     assert downloads[4:] == ["part2.jsonl"]
 

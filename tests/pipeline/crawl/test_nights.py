@@ -73,17 +73,19 @@ def test_pages_that_change_are_visited_more_often_and_none_waits_past_the_maximu
 def test_a_host_dropped_from_the_start_urls_leaves_and_can_come_back(serve, run):
     one, other = serve({"/": page("one")}), serve({"/": page("other")})
     both = f"{one.url}, {other.url}"
-    assert [len(run(one, start=start).texts) for start in (both, one.url, both)] == [2, 1, 2]
+    nights = [run(one, start=start, new_scope=True) for start in (both, one.url, both)]
+    assert [len(night.texts) for night in nights] == [2, 1, 2]
     assert other.fetched() == {"/": 1}
 
 
+@pytest.mark.parametrize("frontier_url", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("fleet", ["fixed", "optimum", "dynamic"])
 def test_every_fleet_loses_no_page_to_a_full_queue(fleet, serve, run):
     site = serve({"/": page("home", *map(str, range(80))), "*": page}, latency=0.005)
     options = {"fleet": fleet, "robots": 7, "host_connections": 50, "buffer": 2, "max_robots": 6}
     assert run(site, max_pages=20, **options).summary.robots == 7
-    summary = run(site, **options).summary
-    assert summary.documents == site.fetched().total() == 81
+    summary = (result := run(site, **options)).summary
+    assert len(result.texts) == site.fetched().total() == 81
     assert 1 <= summary.longest_queue <= 2
     assert summary.robots == 7 if fleet == "fixed" else summary.most_robots <= 6
 
@@ -93,10 +95,11 @@ def test_a_full_disk_ends_the_crawl_with_a_message(serve, run, monkeypatch):
         raise sqlite3.OperationalError("database or disk is full")
 
     monkeypatch.setattr(Parser, "serve", fail)
-    with pytest.raises(TarazuError, match=r"crawl\.sqlite: database or disk is full"):
+    with pytest.raises(TarazuError, match=r"\.sqlite: database or disk is full"):
         run(serve({"/": page("home")}))
 
 
+@pytest.mark.parametrize("frontier_url", ["sqlite"], indirect=True)
 def test_newer_or_damaged_state_is_refused(serve, run, tmp_path):
     site, path = serve({}), tmp_path / "crawl.sqlite"
     with closing(sqlite3.connect(path)) as db:

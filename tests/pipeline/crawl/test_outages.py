@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tarazu.pipeline.crawl.outages import Outages
+from tarazu.pipeline.crawl import night
 from tests.website import Answer, page, redirect, word
 
 NOTICE = page("We will be back soon.", "/")
@@ -111,9 +111,9 @@ def test_an_outage_that_lasts_is_believed(site, run):
 
 def test_a_crawl_that_is_killed_during_an_outage_loses_nothing(site, run, monkeypatch):
     first = run(site)
-    well, judge, calls = take_down(site, OUTAGES["302"]), Outages.judge, itertools.count()
+    well = take_down(site, OUTAGES["302"])
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Outages, "judge", lambda *args: 1 / 0 if next(calls) else judge(*args))
+        patch.setattr(night, "sum_up", lambda *args: 1 / 0)
         run(site, day=7)
     site.pages = well
     assert run(site, day=8).texts == first.texts

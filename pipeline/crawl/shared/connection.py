@@ -1,0 +1,135 @@
+"""One worker's line to Redis. It waits while Redis is away, and keeps the password out of sight."""
+
+import os
+import socket
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from importlib import resources
+from itertools import count
+from typing import Any
+
+import orjson
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from tarazu.pipeline.messages.errors import InputError, TarazuError
+from tarazu.pipeline.settings.crawl import REDIS_PASSWORD, CrawlSettings
+
+FORMAT_VERSION = 1
+PREFIX = "tarazu:"
+
+_USER = "TARAZU_REDIS_USER"
+_PASSWORDS = (REDIS_PASSWORD, "REDIS_PASSWORD", "REDISCLI_AUTH")
+_SCRIPT = ("queues", "frontier", "nights")
+_AWAY = (redis.ConnectionError, redis.TimeoutError)  # the first includes a Redis that is loading
+
+
+class ForgottenError(TarazuError):
+    """Redis lacks what this worker last told it, or has replaced it. It must join again."""
+
+
+class Connection:
+    """`clock` is the crawl's time. It runs with Redis's, since workers' clocks may disagree."""
+
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        say: Callable[[str], None] = lambda _: None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.url = settings.frontier
+        self.worker = f"{socket.gethostname()}:{os.getpid()}:{uuid.uuid4().hex[:6]}"
+        self.night = 0
+        self._settings, self._say, self._calls = settings, say, count(1)
+        self._password = next(filter(None, map(os.environ.get, _PASSWORDS)), None)
+        self._redis: Any = redis.Redis.from_url(
+            self.url,
+            username=os.environ.get(_USER) or None,
+            password=self._password,
+            protocol=2,
+            socket_timeout=10,
+            socket_connect_timeout=10,
+            retry=Retry(NoBackoff(), 0),
+        )
+        folder = resources.files(__package__) / "lua"
+        parts = ((folder / f"{name}.lua").read_text("utf-8") for name in _SCRIPT)
+        self._script = self._redis.register_script("\n".join(parts))
+        self._clock_ahead = round(clock() - time.time())
+        self._patience = min(settings.reconnect_seconds, 3)  # at first, a wrong address is likelier
+        seconds, microseconds = self._patiently(self._redis.time)
+        self._offset = seconds + microseconds / 1e6 + self._clock_ahead - time.monotonic()
+        self._patience = settings.reconnect_seconds
+
+    def __enter__(self) -> "Connection":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._redis.close()
+
+    def clock(self) -> float:
+        return float(time.monotonic() + self._offset)
+
+    def command(self, name: str, key: str, *arguments: object) -> Any:
+        return self._patiently(lambda: self._redis.execute_command(name, PREFIX + key, *arguments))
+
+    def scan(self, key: str) -> Iterator[tuple[str, bytes]]:
+        """A hash's fields, of which one may come twice."""
+        cursor = None
+        while cursor != 0:
+            cursor, fields = self.command("HSCAN", key, cursor or 0, "COUNT", 5000)
+            yield from ((name.decode(), value) for name, value in fields.items())
+
+    def call(self, operation: str, **given: object) -> dict[str, Any]:
+        """An operation of the script in lua/. Calls are numbered, so that a lost one shows."""
+        arguments = self._arguments(operation, given | {"call": next(self._calls)})
+        reply: dict[str, Any] = orjson.loads(self._patiently(lambda: self._script(args=arguments)))
+        self._offset = reply.pop("now") - time.monotonic()
+        if reply.get("fault") == "newer":
+            raise InputError(f"{self.url} holds a crawl of a newer Tarazu. Upgrade this worker.")
+        if reply.get("fault") == "replaced":
+            raise ForgottenError("This worker was silent for so long that another took its place.")
+        if "fault" in reply:
+            raise ForgottenError(f"Redis at {self.url} has lost some or all of the crawl.")
+        return reply
+
+    def notify(self, operation: str, **given: object) -> None:
+        """As `call`, from any thread, and only if Redis is there."""
+        try:
+            self._script(args=self._arguments(operation, given))
+        except redis.RedisError:
+            return
+
+    def _arguments(self, operation: str, given: dict[str, object]) -> list[str | bytes]:
+        stated = {name: value for name, value in given.items() if value is not None}
+        stated |= {"worker": self.worker, "night": self.night, "version": FORMAT_VERSION}
+        stated |= {"lease_seconds": self._settings.lease_seconds, "clock_ahead": self._clock_ahead}
+        return [operation, orjson.dumps(stated, default=bytes.hex)]
+
+    def _patiently(self, request: Callable[[], Any]) -> Any:
+        deadline = None
+        while True:
+            try:
+                return request()
+            except redis.AuthenticationError:
+                raise InputError(
+                    f"Redis at {self.url} refused the login. Set {REDIS_PASSWORD} to its password "
+                    f"if it has one, and {_USER} if it has users."
+                ) from None
+            except _AWAY as error:
+                if deadline is None:
+                    deadline = time.monotonic() + self._patience
+                    self._say(f"crawl: waiting up to {self._patience:g} s for {self.url}")
+                if time.monotonic() >= deadline:
+                    raise self._failure("does not answer", error, "Start it") from None
+                time.sleep(0.2)
+            except redis.RedisError as error:
+                raise self._failure("refused a command", error, "Put that right") from None
+
+    def _failure(self, what: str, error: Exception, advice: str) -> TarazuError:
+        reason = str(error).replace(self._password, "***") if self._password else str(error)
+        return TarazuError(
+            f"Redis at {self.url} {what}: {reason.rstrip('.')}. {advice}, and run the same command "
+            "again. No stored page is lost."
+        )

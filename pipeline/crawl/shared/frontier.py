@@ -1,0 +1,81 @@
+"""The frontier in Redis. The rules are in lua/, and this is their caller."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+import orjson
+from xxhash import xxh3_128_hexdigest
+
+from tarazu.pipeline.crawl.frontier import Discovery, Known, Link, Pause, Result, Visit
+from tarazu.pipeline.crawl.robots_txt import VALID_SECONDS
+from tarazu.pipeline.crawl.scope import origin_of
+from tarazu.pipeline.crawl.shared.connection import Connection
+from tarazu.pipeline.crawl.shared.records import is_stored, record_of, row_of
+
+_POLL_SECONDS = 0.05  # other workers may add URLs and free hosts at any time
+_LINKS_A_CALL = 1000  # Redis serves nobody else meanwhile
+_NOTHING = Discovery()._asdict()
+
+
+class RedisFrontier:
+    """`tokens` are those of the leases that it holds, which its worker must renew."""
+
+    def __init__(self, redis: Connection) -> None:
+        self.tokens: dict[int, str] = {}  # by the URL's id
+        self.pages = 0
+        self._redis, self._numbers = redis, count()
+        self._robots = lru_cache(maxsize=50_000)(self._read_robots)
+
+    def look_up(self, keys: Collection[str]) -> dict[str, Known]:
+        found = zip(keys, self._redis.command("HMGET", "urls", *keys), strict=True)
+        records = ((key, orjson.loads(record)) for key, record in found if record)
+        return {
+            key: Known(record["id"], Discovery._make(record.get(name, 0) for name in _NOTHING))
+            for key, record in records
+        }
+
+    def add(self, links: Sequence[Link]) -> None:
+        for start in range(0, len(links), _LINKS_A_CALL):
+            self._redis.call("add", links=list(map(_stated, links[start : start + _LINKS_A_CALL])))
+
+    def lease(self) -> Visit | float | None:
+        token = f"{self._redis.worker}/{next(self._numbers)}"
+        if "key" not in (reply := self._redis.call("lease", token=token)):
+            return min(float(reply["seconds"]), _POLL_SECONDS) if reply else None
+        row = row_of(reply["key"], reply.pop("url"))
+        if row["id"] in self.tokens:  # its last lease ran out, and that visit takes this one
+            self.tokens[row["id"]] = token
+            return 0
+        self.tokens[row["id"]] = token
+        robots = self._robots(reply["robots"]) if "robots" in reply else None
+        known = row | reply | {"stored": is_stored(row), "robots": robots}
+        return Visit._make(known[name] for name in Visit._fields)
+
+    def hang_up(self, visit: Visit, pause: Pause) -> None:
+        given = pause._asdict() | {"host": visit.host, "token": self.tokens[visit.id]}
+        if pause.robots is not None:
+            digest = xxh3_128_hexdigest(pause.robots)
+            self._redis.command("HSET", "robots", digest, pause.robots)
+            given |= {"robots": digest, "origin": origin_of(visit.url)}
+        self._redis.call("hang_up", valid_seconds=VALID_SECONDS, **given)
+
+    def release(self, visit: Visit, result: Result) -> None:
+        # In Lua, false takes a field away.
+        columns = {name: value or False for name, value in result.columns.items()}
+        given = result._asdict() | {"columns": columns}
+        self._redis.call("release", token=self.tokens[visit.id], **given)
+        del self.tokens[visit.id]
+        self.pages += result.counts and not visit.sitemap
+
+    def _read_robots(self, digest: str) -> bytes | None:
+        content: bytes | None = self._redis.command("HGET", "robots", digest)
+        return content
+
+
+def _stated(link: Link) -> dict[str, Any]:
+    row = link._asdict() | link.discovery._asdict()
+    row |= {"discovery": None, "counts": None, "links_in": int(link.counts)}
+    row |= {"sitemap": int(link.sitemap), "demoted": int(link.discovery.demoted)}
+    return record_of(row) | {"key": link.key}

@@ -1,0 +1,148 @@
+"""Opening and closing a night.
+
+The leader copies the URLs into SQLite, where night.py does its work as for a single crawler, and
+writes back what that changed.
+"""
+
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from tarazu.pipeline.crawl import night
+from tarazu.pipeline.crawl.ledger import Answer
+from tarazu.pipeline.crawl.outages import RESTORED
+from tarazu.pipeline.crawl.politeness import LONG_WAIT, MAX_WAIT
+from tarazu.pipeline.crawl.run import Run
+from tarazu.pipeline.crawl.shared.connection import Connection
+from tarazu.pipeline.crawl.shared.pages import Pages
+from tarazu.pipeline.crawl.shared.records import COLUMNS, is_stored, record_of, row_of, unhex
+from tarazu.pipeline.crawl.state import STATE_FILE, WAITING, open_database
+from tarazu.pipeline.storage.files import remove
+
+_BATCH = 1000
+_VISITS_APART = (
+    1000  # a URL's visits have rowids from its id times this, so that they keep their order
+)
+_INSERT_URL = f"INSERT INTO urls ({', '.join(COLUMNS)}) VALUES (:{', :'.join(COLUMNS)})"
+_INSERT_ANSWER = f"""
+INSERT INTO answers VALUES (:id, :{", :".join(Answer._fields)}, :stored,
+    :{RESTORED.replace(", ", ", :")}, '', '', :last_visit)
+"""
+_IN_CORPUS = "FROM urls JOIN pages USING (id) WHERE refusal IS NULL"
+_NEAR_THE_START = f"""
+SELECT host, json_group_array(key) FROM (
+    SELECT host, key, row_number() OVER (PARTITION BY host ORDER BY depth, id) AS place {_IN_CORPUS}
+) WHERE place <= 8 GROUP BY host
+"""
+
+Command = tuple[str, ...]
+
+
+def open_night(run: Run, redis: Connection, began: float) -> None:
+    with _copy_of_urls(redis, run.out) as db:
+        night.review(db, run.admission, began, run.refresh)
+        redis.call("empty_queues")
+        _run(redis, _new_night_for_hosts(redis))
+        _run(redis, _changed_urls(db))
+        _run(redis, (("HSET", "unasked", *row) for row in db.execute(_NEAR_THE_START)))
+        for rows in _batches(db.execute(f"SELECT key FROM urls WHERE pending = {WAITING}")):
+            redis.call("enqueue", keys=[key for (key,) in rows])
+        facts = "SELECT max(id), EXISTS (SELECT * FROM pages) FROM urls"
+        ids, had_pages = db.execute(facts).fetchone()
+    redis.call("open", ids=ids, had_pages=bool(had_pages))
+
+
+def close_night(
+    run: Run, redis: Connection, pages: Pages, crawl: dict[str, Any], counts: Counter[str]
+) -> None:
+    hosts = ((name, orjson.loads(host)) for name, host in redis.scan("hosts"))
+    left = {name: host["left"] for name, host in hosts if "left" in host}
+    with _copy_of_urls(redis, run.out) as db:
+        _copy_answers(redis, db)
+        settings, now, out_of_time = run.settings.crawl, redis.clock(), "out_of_time" in crawl
+        totals = night.sum_up(db, settings, now, counts, left, out_of_time, run.out)
+        outages = orjson.dumps(db.execute("SELECT * FROM outages").fetchall()).decode()
+        _run(redis, [("SET", "outages", outages)])
+        _run(redis, _changed_urls(db))
+        live = db.execute(f"SELECT key, digest, url, changed {_IN_CORPUS}")
+        pages.note_live(live, crawl["since"], now)
+        stated = {"pages": db.execute(f"SELECT count(*) {_IN_CORPUS}").fetchone()[0]}
+    summed = orjson.dumps(asdict(totals) | stated).decode()
+    redis.call("close", closed=now, waiting=totals.waiting, totals=summed)
+
+
+@contextmanager
+def _copy_of_urls(redis: Connection, out: Path) -> Iterator[sqlite3.Connection]:
+    """Its `pages` say which URLs have one, and hold no text."""
+    for left_by_a_kill in out.glob(".urls-*"):
+        remove(left_by_a_kill)
+    with (
+        tempfile.TemporaryDirectory(prefix=".urls-", dir=out) as folder,
+        open_database(Path(folder, STATE_FILE)) as db,
+    ):
+        db.execute("CREATE TABLE copied (key TEXT PRIMARY KEY, record BLOB) WITHOUT ROWID")
+        db.execute("CREATE INDEX visits_of ON visits (id)")
+        db.executemany("REPLACE INTO copied VALUES (?, ?)", redis.scan("urls"))
+        for key, record in db.execute("SELECT * FROM copied"):
+            row = row_of(key, record)
+            db.execute(_INSERT_URL, row)
+            if is_stored(row):
+                db.execute("INSERT INTO pages VALUES (:id, '', '')", row)
+            for rowid, visit in enumerate(row.get("visits", ()), row["id"] * _VISITS_APART + 1):
+                adding = "INSERT INTO visits (rowid, id, days, changed) VALUES (?, ?, ?, ?)"
+                db.execute(adding, (rowid, row["id"], *visit))
+        yield db
+
+
+def _copy_answers(redis: Connection, db: sqlite3.Connection) -> None:
+    outages = orjson.loads(redis.command("GET", "outages") or "[]")
+    db.executemany("INSERT INTO outages VALUES (?, ?)", outages)
+    for start in range(0, redis.command("LLEN", "answers"), _BATCH):
+        for logged in map(
+            orjson.loads, redis.command("LRANGE", "answers", start, start + _BATCH - 1)
+        ):
+            answer = logged["answer"]
+            row = row_of(answer["key"], logged["before"]) | answer
+            row |= {name: unhex(answer[name]) for name in ("new_digest", "vocabulary")}
+            last_visit = row["id"] * _VISITS_APART + len(row.get("visits", ()))
+            db.execute(_INSERT_ANSWER, row | {"stored": is_stored(row), "last_visit": last_visit})
+
+
+def _changed_urls(db: sqlite3.Connection) -> Iterator[Command]:
+    for (key,) in db.execute("SELECT key FROM copied WHERE key NOT IN (SELECT key FROM urls)"):
+        yield "HDEL", "urls", key
+    query = f"SELECT record, {', '.join(COLUMNS)} FROM urls LEFT JOIN copied USING (key)"
+    for before, *values in db.execute(query):
+        row = dict(zip(COLUMNS, values, strict=True))
+        visits = db.execute("SELECT days, changed FROM visits WHERE id = :id ORDER BY rowid", row)
+        row["visits"] = list(map(list, visits))
+        if (record := record_of(row)) != orjson.loads(before or "{}"):
+            yield "HSET", "urls", row["key"], orjson.dumps(record).decode()
+
+
+def _new_night_for_hosts(redis: Connection) -> Iterator[Command]:
+    """Of what a host said, only a wait that it asked for binds the next night."""
+    for name, host in redis.scan("hosts"):
+        yield "UNLINK", f"queue:{name}"
+        kept = {"ready_at": orjson.loads(host).get("ready_at", 0)}
+        if kept["ready_at"] > redis.clock() + MAX_WAIT:
+            kept["left"] = LONG_WAIT
+        yield "HSET", "hosts", name, orjson.dumps(kept).decode()
+
+
+def _run(redis: Connection, commands: Iterable[Command]) -> None:
+    for batch in _batches(commands):
+        redis.call("run", commands=batch)
+
+
+def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, _BATCH)), [])

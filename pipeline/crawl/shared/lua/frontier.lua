@@ -1,0 +1,107 @@
+-- The operations of frontier.py's `Frontier`. They take effect only while their night is open.
+
+local on_frontier = {}
+
+local function improve(url, link)
+  local was_refused, is_page = url.refusal, url.digest
+  local becomes_sitemap = link.sitemap > url.sitemap and not is_page
+  if url.pending == WAITING then dequeue(link.key, url) end
+  for _, name in ipairs({ 'depth', 'hops', 'suspicion', 'demoted' }) do
+    url[name] = math.min(url[name], link[name])
+  end
+  url.links_in, url.listed_by = url.links_in + link.links_in, link.listed_by or url.listed_by
+  url.refusal = link.refusal and url.refusal
+  if becomes_sitemap then url.sitemap = 1 end
+  if link.reread then url.etag, url.last_modified = nil, nil end
+  local is_due = url.failures == 0 and url.visited and link.due and url.visited < link.due
+  local is_wanted = was_refused or becomes_sitemap or (link.reread and is_page) or is_due
+  if url.pending == WAITING or (url.pending == IDLE and is_wanted and not link.refusal) then
+    enqueue(link.key, url)
+  end
+end
+
+function on_frontier.add()
+  for _, link in ipairs(given.links) do
+    local key, url = setmetatable(link, ZEROS).key, read('urls', link.key)
+    if url then
+      improve(url, link)
+    else
+      url, crawl.ids = link, crawl.ids + 1
+      url.id, url.key, url.due, url.reread = crawl.ids, nil, nil, nil
+      if not url.refusal then enqueue(key, url) end
+    end
+    write('urls', key, url)
+  end
+end
+
+local function visit_to(name)
+  local host, key = host_named(name), call('ZRANGE', 'queue:' .. name, 0, 0)[1]:match(' (.*)')
+  local url, token = read('urls', key), given.token
+  local robots = host.robots and host.robots[origin_and_host(url.url or key)]
+  if robots and robots.valid_until < now then robots = nil end
+  dequeue(key, url)
+  url.pending, crawl.taken = IN_FLIGHT, crawl.taken + 1 - url.sitemap
+  host.open, host.asking_for_robots = host.open + 1, not robots and token
+  write('urls', key, url)
+  write('held', token, { key = key, host = name, is_open = true, worker = given.worker })
+  call('ZADD', 'leases', now + given.lease_seconds, token)
+  return {
+    key = key, url = url, robots = robots and robots.digest,
+    host_delay = delay_of(host), host_failures = host.failures,
+  }
+end
+
+function on_frontier.lease()
+  take_back(given.token) -- if this is a second try, as the reply to the first was lost
+  for _, token in ipairs(call('ZRANGEBYSCORE', 'leases', '-inf', now, 'LIMIT', 0, 100)) do
+    take_back(token)
+  end
+  for _, name in ipairs(call('ZRANGEBYSCORE', 'resting', '-inf', now, 'LIMIT', 0, 100)) do
+    host_named(name)
+  end
+  line_up_hosts()
+  local rested
+  while crawl.taken < crawl.max_pages do
+    local first = call('ZRANGE', 'ready', 0, 0)[1]
+    if not first then
+      rested = call('ZRANGE', 'resting', 0, 0, 'WITHSCORES')[2]
+      break
+    end
+    local name = first:match(' (.*)')
+    if has_room(host_named(name)) then return visit_to(name) end
+    line_up_hosts() -- a worker with stricter limits has joined
+  end
+  if rested or call('ZCARD', 'leases') > 0 then return { seconds = rested and rested - now or 1 } end
+  crawl.phase = 'closing'
+end
+
+function on_frontier.hang_up()
+  local host, lease = host_named(given.host), read('held', given.token)
+  if lease and lease.is_open then
+    free_connection(given.token, lease)
+    write('held', given.token, lease)
+  end
+  host.failures = given.failed and host.failures + 1 or 0
+  host.left, host.delay = given.left or host.left, math.max(host.delay, given.crawl_delay)
+  rest(host, math.max(given.seconds, crawl.delay))
+  if given.robots then
+    host.robots = host.robots or {}
+    host.robots[given.origin] = { digest = given.robots, valid_until = now + given.valid_seconds }
+  end
+end
+
+function on_frontier.release()
+  local lease = read('held', given.token)
+  if not lease then return end -- it ran out, and the URL is another worker's now
+  end_lease(given.token, lease, given.again, given.counts, function(url)
+    for name, value in pairs(given.columns) do url[name] = value end
+    if given.revisit then
+      url.visits = url.visits or {}
+      table.insert(url.visits, given.revisit)
+    end
+  end)
+end
+
+function on_frontier.log_answer()
+  call('RPUSH', 'answers', cjson.encode({ answer = given.answer, before = read('urls', given.key) }))
+end

@@ -1,0 +1,159 @@
+-- Workers, and the phases of a night: closed, opening, open, closing, and closed again.
+--
+-- One worker, the leader, does the work of opening or closing, and the others wait. If it dies,
+-- another starts that work over.
+--
+--   workers      zset      names, by the time at which they count as gone
+--   reports      hash      name -> JSON, for --status
+--   calls        hash      name -> the number of its last call
+
+local on_night, as_leader = {}, {}
+
+local function is_present(worker)
+  return tonumber(call('ZSCORE', 'workers', worker) or 0) > now
+end
+
+local function is_alone()
+  return call('ZCOUNT', 'workers', now, '+inf') == (is_present(given.worker) and 1 or 0)
+end
+
+local function lead_or_wait()
+  if crawl.leader and crawl.leader ~= given.worker and is_present(crawl.leader) then return 'wait' end
+  crawl.leader = given.worker
+  return crawl.phase
+end
+
+local function take_back_own_leases()
+  local held = call('HGETALL', 'held')
+  for at = 1, #held, 2 do
+    if cjson.decode(held[at + 1]).worker == given.worker then take_back(held[at]) end
+  end
+end
+
+-- While Redis was away, nobody could renew anything.
+local function excuse_silence()
+  if now - crawl.heard < given.lease_seconds / 2 then return end
+  for _, set in ipairs({ 'leases', 'workers' }) do
+    for _, member in ipairs(call('ZRANGEBYSCORE', set, crawl.heard, now + given.lease_seconds)) do
+      call('ZADD', set, now + given.lease_seconds, member)
+    end
+  end
+  crawl.heard = now
+end
+
+local function join()
+  if not crawl.since then
+    crawl = { version = given.version, since = now, scope = given.scope, phase = 'closed' }
+    crawl.night, crawl.ids, crawl.waiting, crawl.heard, crawl.ended = 0, 0, 0, now, 0
+  end
+  local alone, is_under_way = is_alone(), crawl.phase == 'open' or crawl.phase == 'closing'
+  local is_new_scope = crawl.scope ~= given.scope
+  if is_new_scope and not (given.new_scope and alone) then return 'refused' end
+  local is_old = crawl.phase == 'closing' or now - (crawl.began or now) > given.night_seconds
+  if is_under_way and alone and (is_old or is_new_scope) then
+    crawl.phase, crawl.abandoned = 'closing', true
+  end
+  if is_new_scope then crawl.scope, crawl.ended = given.scope, 0 end
+  call('ZADD', 'workers', now + given.lease_seconds, given.worker)
+  crawl.delay = math.max(given.delay, alone and 0 or crawl.delay)
+  crawl.connections = math.min(given.connections, alone and given.connections or crawl.connections)
+  crawl.max_pages, crawl.heard = given.max_pages, now
+  take_back_own_leases()
+  if crawl.phase == 'open' then return 'open' end
+  if crawl.phase == 'closed' then
+    -- Workers that are started together must not begin a night each, however short the first is.
+    if crawl.ended > now - given.age then return 'closed' end
+    crawl.phase, crawl.night, crawl.taken = 'opening', crawl.night + 1, 0
+  end
+  local step = lead_or_wait()
+  if step == 'opening' then crawl.began, crawl.order, crawl.refresh = now, given.order, given.refresh end
+  return step
+end
+
+function on_night.finish()
+  if crawl.night ~= given.night or crawl.phase == 'closed' then return 'closed' end
+  if crawl.phase == 'open' then -- its time is up
+    if not is_alone() then
+      call('ZREM', 'workers', given.worker)
+      return 'open'
+    end
+    crawl.phase, crawl.out_of_time = 'closing', true
+  end
+  return lead_or_wait()
+end
+
+function on_night.leave()
+  if crawl.phase == 'open' then take_back_own_leases() end
+  call('ZREM', 'workers', given.worker)
+  call('HDEL', 'reports', given.worker)
+end
+
+function on_night.beat()
+  local deadline = now + given.lease_seconds
+  crawl.heard = now
+  call('ZADD', 'workers', 'XX', deadline, given.worker)
+  call('HSET', 'reports', given.worker, given.report)
+  for _, token in ipairs(given.tokens) do call('ZADD', 'leases', 'XX', deadline, token) end
+end
+
+-- The leader's commands go through here, so that one which was taken for dead changes nothing.
+function as_leader.run()
+  for _, command in ipairs(given.commands) do call(unpack(command)) end
+end
+
+function as_leader.enqueue()
+  for _, key in ipairs(given.keys) do enqueue(key, read('urls', key)) end
+end
+
+function as_leader.empty_queues()
+  crawl.waiting = 0
+  for _, key in ipairs({ 'ready', 'resting', 'leases', 'held', 'watches', 'robots', 'unasked' }) do
+    call('UNLINK', key)
+  end
+  for _, worker in ipairs(call('HKEYS', 'calls')) do
+    if not is_present(worker) then
+      call('ZREM', 'workers', worker)
+      call('HDEL', 'reports', worker)
+      call('HDEL', 'calls', worker)
+    end
+  end
+end
+
+function as_leader.open()
+  crawl.phase, crawl.leader, crawl.out_of_time = 'open', nil, nil
+  crawl.ids, crawl.had_pages = math.max(crawl.ids, given.ids), given.had_pages
+end
+
+function as_leader.close()
+  crawl.ended = crawl.abandoned and 0 or now
+  crawl.phase, crawl.leader, crawl.abandoned = 'closed', nil, nil
+  crawl.closed, crawl.waiting = given.closed, given.waiting
+  call('SET', 'totals', given.totals)
+  call('UNLINK', 'answers')
+end
+
+local function perform(operation)
+  if (crawl.version or 0) > given.version then return { fault = 'newer' } end
+  if operation == 'join' then
+    local step = join()
+    if step ~= 'refused' then call('HSET', 'calls', given.worker, given.call) end
+    return { step = step, crawl = crawl }
+  end
+  local last = call('HGET', 'calls', given.worker)
+  if not last or tonumber(last) < (given.call or 0) - 1 then return { fault = 'forgot' } end
+  if given.call then call('HSET', 'calls', given.worker, given.call) end
+  excuse_silence()
+  if on_night[operation] then return { step = on_night[operation](), crawl = crawl } end
+  if as_leader[operation] then
+    if crawl.leader ~= given.worker then return { fault = 'replaced' } end
+    return as_leader[operation]()
+  end
+  if crawl.phase == 'open' and crawl.night == given.night then return on_frontier[operation]() end
+end
+
+local reply = perform(ARGV[1]) or {}
+reply.now = now
+line_up_hosts()
+local crawl_now = cjson.encode(crawl)
+if crawl_now ~= crawl_as_read then call('SET', 'crawl', crawl_now) end
+return cjson.encode(reply)

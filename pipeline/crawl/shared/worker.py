@@ -1,0 +1,147 @@
+"""One worker's night: join the crawl, fetch until it is over, and leave."""
+
+import time
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import orjson
+
+from tarazu.pipeline.crawl.corpus import DOCUMENTS, write_rows
+from tarazu.pipeline.crawl.frontier import Discovery
+from tarazu.pipeline.crawl.links import Links
+from tarazu.pipeline.crawl.loop import CrawlLoop
+from tarazu.pipeline.crawl.night import REVISITS, SKIPPED, Totals
+from tarazu.pipeline.crawl.run import Run, Summary, require_an_answer
+from tarazu.pipeline.crawl.shared.connection import Connection, ForgottenError
+from tarazu.pipeline.crawl.shared.frontier import RedisFrontier
+from tarazu.pipeline.crawl.shared.heartbeat import beating
+from tarazu.pipeline.crawl.shared.leader import close_night, open_night
+from tarazu.pipeline.crawl.shared.ledger import RedisLedger
+from tarazu.pipeline.crawl.shared.pages import GONE, Pages, open_pages
+from tarazu.pipeline.crawl.shared.records import is_stored, row_of
+from tarazu.pipeline.crawl.state import NIGHT_SECONDS
+from tarazu.pipeline.messages.errors import InputError
+from tarazu.pipeline.storage.digests import digest_of
+
+_WAIT_SECONDS = 0.05
+_MOST_JOINS = 5
+
+Crawl = dict[str, Any]  # see lua/queues.lua
+
+
+def crawl_as_worker(run: Run, new_scope: bool = False) -> Summary:
+    """With `new_scope`, this worker's start URLs and scope replace the crawl's."""
+    with Connection(run.settings.crawl, run.say, run.clock) as redis:
+        run.clock = redis.clock
+        worker = Worker(run, redis, new_scope)
+        with beating(redis, worker.frontier, run.out, run.settings.crawl.lease_seconds):
+            worker.ask_to_join()  # before the folder has a file that would put it in a corpus
+            with open_pages(run.out) as pages:
+                try:
+                    loop, totals, all_pages = worker.work(pages)
+                finally:
+                    documents = write_rows(
+                        pages.documents(), DOCUMENTS, run.out / "documents.parquet"
+                    )
+    summary = run.summarize(loop, totals, documents)
+    require_an_answer(loop, totals, all_pages)
+    return summary
+
+
+class Worker:
+    def __init__(self, run: Run, redis: Connection, new_scope: bool = False) -> None:
+        self.frontier = RedisFrontier(redis)
+        self._run, self._redis, self._new_scope = run, redis, new_scope
+
+    def work(self, pages: Pages) -> tuple[CrawlLoop, Totals, int]:
+        """The loop that ran, the totals, and the number of pages in the whole crawl."""
+        for _ in range(_MOST_JOINS - 1):
+            try:
+                return self._work(pages)
+            except ForgottenError as error:
+                self._run.say(f"crawl: {error} Going on from what Redis has.")
+                self.frontier.tokens.clear()
+                time.sleep(self._run.settings.crawl.delay)
+        return self._work(pages)
+
+    def ask_to_join(self) -> tuple[str, Crawl]:
+        """What to do next, as lua/nights.lua names it."""
+        run, settings = self._run, self._run.settings.crawl
+        reply = self._redis.call(
+            "join",
+            scope=digest_of([run.scope.extent, asdict(run.settings.urls) | {"runner": None}]),
+            new_scope=self._new_scope,
+            age=time.monotonic() - run.started,
+            night_seconds=NIGHT_SECONDS,
+            refresh=run.refresh,
+            order=settings.order,
+            max_pages=settings.max_pages,
+            delay=settings.delay,
+            connections=settings.host_connections,
+        )
+        if reply["step"] == "refused":
+            raise InputError(
+                f"The crawl in {self._redis.url} has other start URLs, another scope or other "
+                "[urls] settings. Give this worker the same, or another database. To change the "
+                "crawl's, add --new-scope when `tarazu crawl --status` shows no worker."
+            )
+        return reply["step"], reply["crawl"]
+
+    def join(self, pages: Pages) -> Crawl:
+        while True:
+            step, crawl = self.ask_to_join()
+            self._redis.night = crawl["night"]
+            if step == "opening":
+                open_night(self._run, self._redis, crawl["began"])
+            elif step == "closing":
+                close_night(self._run, self._redis, pages, crawl, Counter())
+            elif step == "wait":
+                time.sleep(_WAIT_SECONDS)
+            else:
+                return crawl
+
+    def _work(self, pages: Pages) -> tuple[CrawlLoop, Totals, int]:
+        run, redis, crawl = self._run, self._redis, self.join(pages)
+        if run.refresh and not crawl["refresh"]:
+            run.say("crawl: this crawl had begun already, without --refresh.")
+        if crawl["phase"] == "open" and pages.state("joined") != crawl["since"]:
+            self._offer_own_pages(pages, crawl["since"])
+        ledger = RedisLedger(redis, pages, crawl["had_pages"], crawl["began"])
+        loop = run.crawl(self.frontier, ledger, crawl["began"], pages.db)
+        while (reply := redis.call("finish"))["step"] in ("wait", "closing"):
+            if reply["step"] == "closing":
+                close_night(run, redis, pages, reply["crawl"], loop.parser.history.counts)
+            time.sleep(_WAIT_SECONDS)
+        if reply["step"] == "open":
+            return loop, Totals(reply["crawl"]["waiting"]), crawl["had_pages"]
+        self._prune(pages, reply["crawl"])
+        totals = orjson.loads(redis.command("GET", "totals"))
+        all_pages = totals.pop("pages")
+        return loop, Totals(**totals), all_pages
+
+    def _offer_own_pages(self, pages: Pages, since: float) -> None:
+        """Pages from before this crawl was created would else stay, unchecked, for ever."""
+        admission, wanted = self._run.admission, []
+        for key, url in pages.read_before(since):
+            if admission.refusal(url, Discovery(1)):
+                pages.drop(key, self._redis.clock())
+            else:
+                wanted.append(url)
+        Links(self.frontier, admission).add_listed([(url, Discovery(1), {}) for url in wanted])
+        pages.commit(joined=since)
+
+    def _prune(self, pages: Pages, crawl: Crawl) -> None:
+        """Delete the versions that others have replaced. While a night is open, they may return."""
+
+        def digests(keys: list[str]) -> list[bytes | None]:
+            records = zip(keys, self._redis.command("HMGET", "urls", *keys), strict=True)
+            rows = (row_of(key, record or {}) for key, record in records)
+            return [r["digest"] if is_stored(r) else GONE if r["visited"] else None for r in rows]
+
+        outdated, now = pages.outdated(digests), self._redis.call("finish")["crawl"]
+        if now["phase"] == "closed" and now["night"] == self._redis.night:
+            pages.prune(outdated, crawl["closed"])
+            if not pages.state("live_until"):  # the leader's are newer
+                for name in (SKIPPED, REVISITS):
+                    (self._run.out / name).unlink(missing_ok=True)
