@@ -7,7 +7,18 @@ import sys
 
 NAMES = (
     *("inputs", "placement", "paper", "analysis", "duplicates", "urls", "scale", "nights"),
-    *("poems", "driver", "search", "relevance", "serve", "replay", "order", "sizing", "crawl"),
+    *(
+        "poems",
+        "driver",
+        "search",
+        "relevance",
+        "serve",
+        "replay",
+        "order",
+        "sizing",
+        "crawl",
+        "workers",
+    ),
 )
 
 

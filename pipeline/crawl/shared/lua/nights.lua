@@ -32,13 +32,15 @@ end
 
 -- While Redis was away, nobody could renew anything.
 local function excuse_silence()
-  if now - crawl.heard < given.lease_seconds / 2 then return end
-  for _, set in ipairs({ 'leases', 'workers' }) do
-    for _, member in ipairs(call('ZRANGEBYSCORE', set, crawl.heard, now + given.lease_seconds)) do
-      call('ZADD', set, now + given.lease_seconds, member)
+  local silence, deadline = (now - crawl.heard) / given.lease_seconds, now + given.lease_seconds
+  if silence > 0.5 then
+    for _, set in ipairs({ 'leases', 'workers' }) do
+      for _, member in ipairs(call('ZRANGEBYSCORE', set, crawl.heard, deadline)) do
+        call('ZADD', set, deadline, member)
+      end
     end
   end
-  crawl.heard = now
+  if silence > 0.1 then crawl.heard = now end
 end
 
 local function join()
@@ -90,7 +92,6 @@ end
 
 function on_night.beat()
   local deadline = now + given.lease_seconds
-  crawl.heard = now
   call('ZADD', 'workers', 'XX', deadline, given.worker)
   call('HSET', 'reports', given.worker, given.report)
   for _, token in ipairs(given.tokens) do call('ZADD', 'leases', 'XX', deadline, token) end
