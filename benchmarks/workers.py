@@ -17,7 +17,7 @@ from tests.redis_server import RedisServer
 
 HOME = SCRATCH / "workers"
 HOSTS, TRIALS = 20, 3
-SITES = {"4 kB": (20_000, 8), "60 kB": (5000, 130)}  # pages, and paragraphs on each
+SITES = {"4 kB": (10_000, 8), "60 kB": (4000, 130)}  # pages, and paragraphs on each
 
 
 def cpu_seconds(process: psutil.Process) -> float:
