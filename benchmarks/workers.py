@@ -75,13 +75,15 @@ def bytes_a_url(urls: list[str], pages: int) -> list[str]:
 
 
 def main() -> None:
+    with serving_hosts(pages := 10_000, 0, HOSTS, 1) as (urls, _):
+        header = ["A URL's length", "Bytes a waiting URL", "Bytes a page that was read"]
+        print_table(header, [bytes_a_url(urls, pages)])
     for name, (pages, paragraphs) in SITES.items():
         with serving_hosts(pages, 0, HOSTS, paragraphs) as (urls, pid):
             trials = [
                 [crawl(urls, psutil.Process(pid), pages, workers) for workers in range(3)]
                 for _ in range(TRIALS)
             ]
-            memory = bytes_a_url(urls, pages)
         rows = [
             [figure, *(f"{statistics.median(t[n][figure] for t in trials):,.0f}" for n in range(3))]
             for figure in trials[0][0]
@@ -89,9 +91,6 @@ def main() -> None:
         print_table([f"Pages of {name}", "On SQLite", "One worker", "Two workers"], rows)
         ratios = sorted(two["Pages a second"] / one["Pages a second"] for _, one, two in trials)
         print(f"Two workers / one: {', '.join(f'{ratio:.2f}' for ratio in ratios)}\n")
-        print_table(
-            ["A URL's length", "Bytes a waiting URL", "Bytes a page that was read"], [memory]
-        )
     remove(HOME)
 
 

@@ -19,6 +19,7 @@ from tarazu.pipeline.settings.section import spell
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.s3 import is_s3
 from tarazu.tasks.config_files import PATH_SETTINGS
+from tarazu.tasks.progress import say
 from tarazu.tasks.store.builds import Build, DamagedBuildError
 from tarazu.tasks.store.folder import Store
 from tarazu.tasks.store.outputs import Output
@@ -102,7 +103,7 @@ class RunContext:
             if any(source.is_a_workers for source in found):
                 self.store.claim()
                 merge = import_extra("tarazu.pipeline.crawl.shared.merge")
-                found = merge.with_workers_merged(found, copies)
+                found = merge.with_workers_merged(found, copies, say)
             self._sources[option] = (
                 found if len(patterns) == 1 else [replace(s, name=s.origin) for s in found]
             )

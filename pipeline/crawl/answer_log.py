@@ -25,7 +25,7 @@ class AnswerLog:
             return
         # By its words, since a notice may show the time or the path that was asked for.
         before, length = self._ledger.stored_words(visit) if visit.stored else (None, 0)
-        words = vocabulary(page.whole_text)
+        words = vocabulary(page.text, page.title)
         answer = None if words == before else f"give one page\n{words.hex()}"
         lost = len(page.whole_text) < length / 2
         self._log(visit, Answer(answer, True, new_digest=digest, vocabulary=before), lost)

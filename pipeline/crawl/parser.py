@@ -102,10 +102,7 @@ class Parser:
             result = self.history.failed(visit, "a redirect to no web address")
         elif self._links.admission.key(target) != visit.key:
             here = self._links.known(visit.url).discovery
-            # Many sites send a missing sitemap to one of their pages, which must stay a page.
-            is_page = self._scope.covers(host_of(target)) and not self._links.new_among([target])
-            fields = _as_sitemap(visit) if visit.sitemap and not is_page else {}
-            fields["due"] = self._night_began
+            fields = {"due": self._night_began} | (_as_sitemap(visit) if visit.sitemap else {})
             self._links.add_listed([(target, here._replace(hops=here.hops + 1), fields)])
             self._answers.redirect(visit, status, target)
             result = self.history.no_page(visit, "redirects")
@@ -117,6 +114,9 @@ class Parser:
 
     def _sitemap(self, visit: Visit, reply: Reply) -> Result:
         entries = read_sitemap(reply.body, visit.url)
+        if not entries and self._is_page(visit, reply):
+            result = self._page(visit, reply)
+            return result._replace(columns={**result.columns, "sitemap": False})
         # Counting a nested index as a hop bounds a chain of them.
         nested = Discovery(hops=self._links.known(visit.url).discovery.hops + 1)
         listed = []
@@ -129,6 +129,12 @@ class Parser:
         self._links.add_listed(listed)
         reason = "a sitemap" if entries else "a sitemap with no readable URL"
         return self.history.no_page(visit, reason)
+
+    def _is_page(self, visit: Visit, reply: Reply) -> bool:
+        """Many sites send a missing sitemap to one of their pages, or list a page as a sitemap."""
+        is_html = "html" in reply.headers.get("Content-Type", "").lower()
+        is_named_as_file = visit.url.partition("?")[0].endswith((".xml", ".gz", ".txt"))
+        return is_html and not is_named_as_file and self._scope.covers(visit.host)
 
 
 def _as_sitemap(source: Visit) -> dict[str, Any]:

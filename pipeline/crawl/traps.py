@@ -109,12 +109,25 @@ def _stacks_again(folder: str, link: str) -> bool:
     return link.startswith(folder) and not added.isdigit() and folder.endswith(f"/{added}/")
 
 
-def vocabulary(text: str) -> bytes:
+def vocabulary(text: str, title: str = "") -> bytes:
     """A digest of the words used, without the dates, numbers and paths that a template fills in."""
+    words, total = _words_and_sum(text)
+    return (total + _sum_of(_words(title) - words)).to_bytes(12)
+
+
+@lru_cache(maxsize=2)  # a page is asked about with its title and without
+def _words_and_sum(text: str) -> tuple[set[str], int]:
+    return (words := _words(text)), _sum_of(words)
+
+
+def _words(text: str) -> set[str]:
     words = set(text.lower().split()) - _DATE_NAMES
-    words -= {word for word in filterfalse(str.isalpha, words) if _NO_WORD.search(word)}
-    # A sum needs no sorting to be the same in any order.
-    return sum(map(xxh3_64_intdigest, map(str.encode, words))).to_bytes(12)
+    return words - {word for word in filterfalse(str.isalpha, words) if _NO_WORD.search(word)}
+
+
+def _sum_of(words: set[str]) -> int:
+    """A sum needs no sorting to be the same in any order."""
+    return sum(map(xxh3_64_intdigest, map(str.encode, words)))
 
 
 def _parts(url: str) -> list[str]:

@@ -18,6 +18,7 @@ from tarazu.pipeline.preview.first_rows import Preview, preview_documents, previ
 from tarazu.pipeline.preview.guess import is_log
 from tarazu.pipeline.storage.cache import Cache
 from tarazu.tasks.options import settings_from
+from tarazu.tasks.progress import say
 
 _WIDEST_CELL = 50
 
@@ -26,7 +27,7 @@ def execute(args: argparse.Namespace) -> None:
     settings = settings_from(args)
     with tempfile.TemporaryDirectory(prefix="tarazu-") as scratch:
         copies = Cache(Path(scratch, "inputs"))
-        sources = with_workers_merged(fetch_sources(args.path, copies, pinned=False), copies)
+        sources = with_workers_merged(fetch_sources(args.path, copies, pinned=False), copies, say)
         largest = max(sources, key=lambda source: source.size)
         kind = args.kind or ("log" if is_log(largest, settings) else "docs")
         look = preview_log if kind == "log" else preview_documents

@@ -248,3 +248,28 @@ def test_a_worker_leaves_when_its_time_is_up_and_status_shows_those_at_work(craw
     ends(stays)
     assert min(min(gaps(site)) for site in crawl.sites) >= 0.15
     assert len(crawl.corpus()) == HOSTS * PAGES
+
+
+def test_a_worker_whose_time_is_up_closes_the_night_if_the_others_are_dead(crawl):
+    crawl.serve_redis()
+    [killed] = crawl.start("a")
+    wait_until(lambda: crawl.requests().total() > 30)
+    killed.kill()
+    assert "has not ended" in crawl.work.run("--docs", "workers", "--log", "log.txt").err
+    crawl.work.tarazu(*crawl.command("b", "--max-seconds=0.1"))
+    assert "The last crawl has ended." in crawl.status()
+    assert "has not ended" not in crawl.work.run("--docs", "workers", "--log", "log.txt").err
+
+
+def test_the_workers_of_two_crawls_make_one_corpus(crawl):
+    crawl.serve_redis()
+    for night in range(2):
+        for database, site in enumerate(crawl.sites[:2]):
+            site.pages = {
+                "/": page(word(database), "/a"),
+                "/a": page(word(10 * night + database + 2)),
+            }
+            shared = f"--set=crawl.frontier={crawl.redis.url[:-1]}{database}"
+            out = f"--out=workers/{database}-{night}"
+            crawl.work.tarazu("crawl", site.url, out, "--delay=0", "--refresh", shared)
+    assert sorted(text for _, text in crawl.corpus()) == sorted(map(word, (0, 1, 12, 13)))

@@ -46,8 +46,8 @@ class SqliteLedger:
 
     def stored_words(self, visit: Visit) -> tuple[bytes, int]:
         row = self._db.execute("SELECT title, text FROM pages WHERE id = ?", (visit.id,)).fetchone()
-        text = Page(*row).whole_text
-        return vocabulary(text), len(text)
+        page = Page(*row)
+        return vocabulary(page.text, page.title), len(page.whole_text)
 
     def log(self, visit: Visit, answer: Answer) -> None:
         self._db.execute(

@@ -41,7 +41,7 @@ class Connection:
     ) -> None:
         self.url = settings.frontier
         self.worker = f"{socket.gethostname()}:{os.getpid()}:{uuid.uuid4().hex[:6]}"
-        self.night = 0
+        self.night, self.longest_delay = 0, 0.0
         self._settings, self._say, self._calls = settings, say, count(1)
         self._password = next(filter(None, map(os.environ.get, _PASSWORDS)), None)
         self._redis: Any = redis.Redis.from_url(
@@ -86,6 +86,7 @@ class Connection:
         arguments = self._arguments(operation, given | {"call": next(self._calls)})
         reply: dict[str, Any] = orjson.loads(self._patiently(lambda: self._script(args=arguments)))
         self._offset = reply.pop("now") - time.monotonic()
+        self.longest_delay = max(self.longest_delay, reply.pop("longest_delay", 0))
         if reply.get("fault") == "newer":
             raise InputError(f"{self.url} holds a crawl of a newer Tarazu. Upgrade this worker.")
         if reply.get("fault") == "replaced":

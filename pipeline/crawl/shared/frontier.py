@@ -50,6 +50,8 @@ class RedisFrontier:
             return 0
         self.tokens[row["id"]] = token
         robots = self._robots(reply["robots"]) if "robots" in reply else None
+        if "robots" in reply and robots is None:  # Redis lost it, and it is to be fetched again
+            self._robots.cache_clear()
         known = row | reply | {"stored": is_stored(row), "robots": robots}
         return Visit._make(known[name] for name in Visit._fields)
 

@@ -73,7 +73,7 @@ def close_night(
         _run(redis, [("SET", "outages", outages)])
         _run(redis, _changed_urls(db))
         live = db.execute(f"SELECT key, digest, url, changed {_IN_CORPUS}")
-        pages.note_live(live, crawl["since"], now)
+        pages.note_live(live, now)
         stated = {"pages": db.execute(f"SELECT count(*) {_IN_CORPUS}").fetchone()[0]}
     summed = orjson.dumps(asdict(totals) | stated).decode()
     redis.call("close", closed=now, waiting=totals.waiting, totals=summed)

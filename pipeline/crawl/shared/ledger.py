@@ -20,7 +20,7 @@ class RedisLedger:
 
     def keep(self, visit: Visit, page: Page, digest: bytes, changed: float) -> None:
         self._pages.keep(visit, page, digest, changed, self._redis.clock())
-        words = [vocabulary(page.whole_text).hex(), len(page.whole_text)]
+        words = [vocabulary(page.text, page.title).hex(), len(page.whole_text)]
         self._redis.command("HSET", "words", digest, orjson.dumps(words))
 
     def drop(self, visit: Visit) -> None:

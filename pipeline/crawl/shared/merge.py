@@ -2,7 +2,7 @@
 
 import heapq
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
@@ -20,10 +20,15 @@ _ADVICE = (
     "Give the folder that holds every worker's folder. If one is lost, empty the crawl's Redis "
     "database, and crawl again."
 )
+_NOT_ENDED = (
+    "Warning: the last crawl has not ended, or the folder of the worker that ended it is missing. "
+    "The corpus may lack pages, or have the notices of a site that was down."
+)
 
 
 class _Version(NamedTuple):
     key: str
+    crawl: float
     seen: float
     digest: bytes
     url: str
@@ -32,7 +37,9 @@ class _Version(NamedTuple):
     rowid: int
 
 
-def with_workers_merged(sources: list[Source], copies: Cache) -> list[Source]:
+def with_workers_merged(
+    sources: list[Source], copies: Cache, say: Callable[[str], None]
+) -> list[Source]:
     """`sources`, with one table in the place of all that lie in workers' folders."""
     folders = sorted({source.path.parent for source in sources if source.is_a_workers})
     if not folders:
@@ -42,6 +49,9 @@ def with_workers_merged(sources: list[Source], copies: Cache) -> list[Source]:
         for pages in workers:  # each is read as it is now, though its worker may go on
             pages.db.execute("BEGIN")
         revisions = [pages.state("revision") for pages in workers]
+        leaders = _leaders(workers)
+        if any(pages.state("began") > leaders[pages.crawl].state("closed") for pages in workers):
+            say(_NOT_ENDED)
 
         def write(entry: Path) -> None:
             write_rows(_documents(workers), DOCUMENTS, entry / _MERGED)
@@ -54,23 +64,27 @@ def with_workers_merged(sources: list[Source], copies: Cache) -> list[Source]:
     return [*others, replace(merged, is_crawled=True, copy_of=origin)]
 
 
+def _leaders(workers: Sequence[Pages]) -> dict[float, Pages]:
+    """For each crawl that they are of, the worker that closed its latest night."""
+    return {pages.crawl: pages for pages in sorted(workers, key=lambda p: p.state("closed"))}
+
+
 def _documents(workers: Sequence[Pages]) -> Iterator[tuple[object, ...]]:
-    leader = max(workers, key=lambda pages: pages.state("live_until"))
-    since, until = leader.state("live_since"), leader.state("live_until")
-    if any(pages.state("pruned_for") > until + 1e-3 for pages in workers):
-        raise InputError(
-            f"The worker that ended the last crawl is not among the folders. {_ADVICE}"
-        )
-    query = "SELECT key, seen, digest, url, changed, ?, rowid FROM versions ORDER BY key"
+    leaders = _leaders(workers)
+    closed = {crawl: leader.state("closed") for crawl, leader in leaders.items()}
+    if any(pages.state("pruned_for") > closed[pages.crawl] + 1e-3 for pages in workers):
+        raise InputError(f"The worker that ended the last crawl is not among these. {_ADVICE}")
+    query = "SELECT key, crawl, seen, digest, url, changed, ?, rowid FROM versions ORDER BY key"
     tables: list[sqlite3.Cursor] = [p.db.execute(query, (at,)) for at, p in enumerate(workers)]
-    live = "SELECT key, ?, digest, url, changed, -1, 0 FROM live ORDER BY key"
-    tables.append(leader.db.execute(live, (until,)))
+    live = "SELECT key, ?, ?, digest, url, changed, -1, 0 FROM live ORDER BY key"
+    tables += [leaders[crawl].db.execute(live, (crawl, time)) for crawl, time in closed.items()]
     rows = map(_Version._make, heapq.merge(*tables, key=lambda row: row[0]))
     for key, of_key in groupby(rows, lambda version: version.key):
         versions = list(of_key)
         newest = max(versions, key=lambda version: version.seen)
-        if newest.digest == GONE or (newest.worker >= 0 and since <= newest.seen <= until):
-            continue  # in the second case the leader knew of it, and left it out
+        is_left_out = newest.worker >= 0 and newest.seen <= closed.get(newest.crawl, 0)
+        if newest.digest == GONE or is_left_out:
+            continue
         held = next((v for v in versions if v.digest == newest.digest and v.worker >= 0), None)
         if held is None:
             raise InputError(f"None of these workers has the page {newest.url}. {_ADVICE}")

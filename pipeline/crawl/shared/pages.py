@@ -16,6 +16,7 @@ _VERSION_1 = """
 CREATE TABLE versions (
     key TEXT NOT NULL,
     digest BLOB NOT NULL,
+    crawl REAL NOT NULL,                    -- a crawl is known by the time of its creation
     seen REAL NOT NULL,                     -- by the clock of Redis
     url TEXT,
     changed REAL,
@@ -28,12 +29,13 @@ CREATE TABLE live (key TEXT PRIMARY KEY, digest BLOB, url TEXT, changed REAL) WI
 CREATE TABLE timings (fetch_seconds REAL NOT NULL, parse_seconds REAL NOT NULL);
 CREATE TABLE worker (
     revision INTEGER,                       -- another after every change
-    joined REAL,                            -- when the crawl that it last joined was created
-    live_since REAL,                        -- `live` overrules the versions seen in this time
-    live_until REAL,
-    pruned_for REAL                         -- the `live_until` of some worker, which it relies on
+    crawl REAL,                             -- that it last joined
+    offered INTEGER,                        -- whether that knows of its pages from other crawls
+    began REAL,                             -- the last night that it worked in
+    closed REAL,                            -- `live` overrules its crawl's versions up to this time
+    pruned_for REAL                         -- the `closed` of another worker, which it relies on
 );
-INSERT INTO worker VALUES (random(), 0, 0, 0, 0);
+INSERT INTO worker VALUES (random(), 0, 0, 0, 0, 0);
 """
 _NEWEST = "SELECT *, max(seen) FROM versions GROUP BY key"
 
@@ -41,16 +43,22 @@ _NEWEST = "SELECT *, max(seen) FROM versions GROUP BY key"
 class Pages:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
+        self.crawl = self.state("crawl")
+
+    def join(self, crawl: float) -> None:
+        if crawl != self.crawl:
+            self.crawl = crawl
+            self.db.execute("DELETE FROM live")
+            self.commit(crawl=crawl, offered=False, began=0, closed=0, pruned_for=0)
 
     def keep(self, visit: Visit, page: Page, digest: bytes, changed: float, now: float) -> None:
-        row = visit.key, digest, now, visit.url, changed, page.title, page.text
-        self.db.execute("REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        row = visit.key, digest, self.crawl, now, visit.url, changed, page.title, page.text
+        self.db.execute("REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         self.commit()
 
     def drop(self, key: str, now: float) -> None:
-        self.db.execute(
-            "REPLACE INTO versions (key, digest, seen) VALUES (?, ?, ?)", (key, GONE, now)
-        )
+        row = key, GONE, self.crawl, now
+        self.db.execute("REPLACE INTO versions (key, digest, crawl, seen) VALUES (?, ?, ?, ?)", row)
         self.commit()
 
     def state(self, name: str) -> float:
@@ -68,15 +76,15 @@ class Pages:
             "WHERE url NOTNULL ORDER BY key"
         )
 
-    def read_before(self, time: float) -> list[tuple[str, str]]:
+    def of_other_crawls(self) -> list[tuple[str, str]]:
         """Keys and URLs."""
-        query = f"SELECT key, url FROM ({_NEWEST}) WHERE url NOTNULL AND seen < ?"
-        return self.db.execute(query, (time,)).fetchall()
+        query = f"SELECT key, url FROM ({_NEWEST}) WHERE url NOTNULL AND crawl != ?"
+        return self.db.execute(query, (self.crawl,)).fetchall()
 
-    def note_live(self, rows: Iterator[Sequence[object]], since: float, until: float) -> None:
+    def note_live(self, rows: Iterator[Sequence[object]], closed: float) -> None:
         self.db.execute("DELETE FROM live")
         self.db.executemany("INSERT INTO live VALUES (?, ?, ?, ?)", rows)
-        self.commit(live_since=since, live_until=until)
+        self.commit(closed=closed)
 
     def outdated(self, digests: Callable[[list[str]], list[bytes | None]]) -> list[int]:
         """`digests` gives what the crawl holds for some keys, or None where it cannot tell."""
@@ -88,9 +96,9 @@ class Pages:
 
     def prune(self, rowids: list[int], closed: float) -> None:
         self.db.executemany("DELETE FROM versions WHERE rowid = ?", zip(rowids))
-        if self.state("live_until") < closed - 1e-3:
+        if self.state("closed") < closed - 1e-3:
             self.db.execute("DELETE FROM live")
-            self.commit(live_since=0, live_until=0, pruned_for=closed)
+            self.commit(closed=0, pruned_for=closed)
         else:
             self.commit()
 
@@ -98,4 +106,5 @@ class Pages:
 @contextmanager
 def open_pages(folder: Path) -> Iterator[Pages]:
     with open_database(folder / WORKER_FILE, [_VERSION_1]) as db:
+        db.execute("PRAGMA synchronous = FULL")  # Redis will say that the page is stored
         yield Pages(db)

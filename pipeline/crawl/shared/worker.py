@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import orjson
@@ -12,6 +13,7 @@ from tarazu.pipeline.crawl.frontier import Discovery
 from tarazu.pipeline.crawl.links import Links
 from tarazu.pipeline.crawl.loop import CrawlLoop
 from tarazu.pipeline.crawl.night import REVISITS, SKIPPED, Totals
+from tarazu.pipeline.crawl.politeness import LONG_WAIT, MAX_WAIT
 from tarazu.pipeline.crawl.run import Run, Summary, require_an_answer
 from tarazu.pipeline.crawl.shared.connection import Connection, ForgottenError
 from tarazu.pipeline.crawl.shared.frontier import RedisFrontier
@@ -62,7 +64,8 @@ class Worker:
             except ForgottenError as error:
                 self._run.say(f"crawl: {error} Going on from what Redis has.")
                 self.frontier.tokens.clear()
-                time.sleep(self._run.settings.crawl.delay)
+                # It may have lost when each host was last asked.
+                time.sleep(max(self._run.settings.crawl.delay, self._redis.longest_delay))
         return self._work(pages)
 
     def ask_to_join(self) -> tuple[str, Crawl]:
@@ -75,6 +78,8 @@ class Worker:
             age=time.monotonic() - run.started,
             night_seconds=NIGHT_SECONDS,
             refresh=run.refresh,
+            max_wait=MAX_WAIT,
+            long_wait=LONG_WAIT,
             order=settings.order,
             max_pages=settings.max_pages,
             delay=settings.delay,
@@ -92,6 +97,7 @@ class Worker:
         while True:
             step, crawl = self.ask_to_join()
             self._redis.night = crawl["night"]
+            pages.join(crawl["since"])
             if step == "opening":
                 open_night(self._run, self._redis, crawl["began"])
             elif step == "closing":
@@ -105,11 +111,13 @@ class Worker:
         run, redis, crawl = self._run, self._redis, self.join(pages)
         if run.refresh and not crawl["refresh"]:
             run.say("crawl: this crawl had begun already, without --refresh.")
-        if crawl["phase"] == "open" and pages.state("joined") != crawl["since"]:
-            self._offer_own_pages(pages, crawl["since"])
+        if crawl["phase"] == "open":
+            self._offer_own_pages(pages)
+            pages.commit(began=crawl["began"], offered=True)
         ledger = RedisLedger(redis, pages, crawl["had_pages"], crawl["began"])
         loop = run.crawl(self.frontier, ledger, crawl["began"], pages.db)
-        while (reply := redis.call("finish"))["step"] in ("wait", "closing"):
+        finish = partial(redis.call, "finish", done_at=redis.clock())
+        while (reply := finish())["step"] in ("wait", "closing"):
             if reply["step"] == "closing":
                 close_night(run, redis, pages, reply["crawl"], loop.parser.history.counts)
             time.sleep(_WAIT_SECONDS)
@@ -120,16 +128,15 @@ class Worker:
         all_pages = totals.pop("pages")
         return loop, Totals(**totals), all_pages
 
-    def _offer_own_pages(self, pages: Pages, since: float) -> None:
+    def _offer_own_pages(self, pages: Pages) -> None:
         """Pages from before this crawl was created would else stay, unchecked, for ever."""
         admission, wanted = self._run.admission, []
-        for key, url in pages.read_before(since):
+        for key, url in [] if pages.state("offered") else pages.of_other_crawls():
             if admission.refusal(url, Discovery(1)):
                 pages.drop(key, self._redis.clock())
             else:
                 wanted.append(url)
         Links(self.frontier, admission).add_listed([(url, Discovery(1), {}) for url in wanted])
-        pages.commit(joined=since)
 
     def _prune(self, pages: Pages, crawl: Crawl) -> None:
         """Delete the versions that others have replaced. While a night is open, they may return."""
@@ -139,9 +146,12 @@ class Worker:
             rows = (row_of(key, record or {}) for key, record in records)
             return [r["digest"] if is_stored(r) else GONE if r["visited"] else None for r in rows]
 
-        outdated, now = pages.outdated(digests), self._redis.call("finish")["crawl"]
-        if now["phase"] == "closed" and now["night"] == self._redis.night:
+        outdated, now = (
+            pages.outdated(digests),
+            orjson.loads(self._redis.command("GET", "crawl") or "{}"),
+        )
+        if now.get("phase") == "closed" and now["night"] == self._redis.night:
             pages.prune(outdated, crawl["closed"])
-            if not pages.state("live_until"):  # the leader's are newer
+            if not pages.state("closed"):  # the leader's are newer
                 for name in (SKIPPED, REVISITS):
                     (self._run.out / name).unlink(missing_ok=True)

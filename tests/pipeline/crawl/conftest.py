@@ -77,7 +77,7 @@ def run(tmp_path, frontier_url):
         crawl = Run(settings, out, clock=clock, resolver=resolver)
         summary = crawl_as_worker(crawl, new_scope) if frontier_url else crawl_alone(crawl, out)
         sources = find_sources(str(out.parent if frontier_url else out))
-        [corpus] = with_workers_merged(sources, Cache(tmp_path / "merged"))
+        [corpus] = with_workers_merged(sources, Cache(tmp_path / "merged"), pytest.fail)
         return SimpleNamespace(
             summary=summary,
             texts=column(corpus.path, "text"),

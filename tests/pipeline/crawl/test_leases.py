@@ -75,7 +75,7 @@ def test_each_url_is_leased_once_in_order_across_hosts(open_frontier):
 
 def test_priority_is_popularity_and_then_links_in(open_frontier):
     frontier = open_frontier(order="priority")
-    frontier.add([link(A + "x", popularity=0.5), link(B + "y", popularity=300), link(A + "z")])
+    frontier.add([link(A + "x", popularity=1 / 3), link(B + "y", popularity=300), link(A + "z")])
     frontier.add([link(A + "z", counts=True)])
     assert drain(frontier) == [B + "y", A + "x", A + "z", A, B]
 

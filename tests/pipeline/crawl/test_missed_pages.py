@@ -48,6 +48,13 @@ def test_a_feed_is_read_though_a_page_linked_to_it_first(serve, run):
     assert set(run(site, day=8).texts) == {"/", "/a"}
 
 
+def test_a_feed_behind_a_redirect_is_read_though_a_page_links_to_it(serve, run):
+    feed = Answer(200, FEEDS["RSS 2"].encode(), {"Content-Type": "application/rss+xml"})
+    pages = {"/robots.txt": Answer(200, b"Sitemap: /feed"), "/feed": redirect("/feed/"), "*": page}
+    site = serve(pages | {"/": page("home", "/feed/"), "/feed/": feed})
+    assert set(run(site, robots=1).texts) == {"/", "/a"}
+
+
 def test_a_sitemap_on_another_host_is_read_every_night_and_widens_nothing(serve, run, monkeypatch):
     site, other, hidden = serve({"*": page}), serve({"*": page}), serve({})
     cdn = f"http://cdn.example:{other.port}"

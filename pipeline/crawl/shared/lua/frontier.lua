@@ -5,6 +5,7 @@ local on_frontier = {}
 local function improve(url, link)
   local was_refused, is_page = url.refusal, url.digest
   local becomes_sitemap = link.sitemap > url.sitemap and not is_page
+  local reread = link.reread and link.depth < url.depth -- the worker's news may be old
   if url.pending == WAITING then dequeue(link.key, url) end
   for _, name in ipairs({ 'depth', 'hops', 'suspicion', 'demoted' }) do
     url[name] = math.min(url[name], link[name])
@@ -12,9 +13,9 @@ local function improve(url, link)
   url.links_in, url.listed_by = url.links_in + link.links_in, link.listed_by or url.listed_by
   url.refusal = link.refusal and url.refusal
   if becomes_sitemap then url.sitemap = 1 end
-  if link.reread then url.etag, url.last_modified = nil, nil end
+  if reread then url.etag, url.last_modified = nil, nil end
   local is_due = url.failures == 0 and url.visited and link.due and url.visited < link.due
-  local is_wanted = was_refused or becomes_sitemap or (link.reread and is_page) or is_due
+  local is_wanted = was_refused or becomes_sitemap or (reread and is_page) or is_due
   if url.pending == WAITING or (url.pending == IDLE and is_wanted and not link.refusal) then
     enqueue(link.key, url)
   end
@@ -84,6 +85,7 @@ function on_frontier.hang_up()
   host.failures = given.failed and host.failures + 1 or 0
   host.left, host.delay = given.left or host.left, math.max(host.delay, given.crawl_delay)
   rest(host, math.max(given.seconds, crawl.delay))
+  if host.delay <= crawl.max_wait then crawl.longest_delay = math.max(crawl.longest_delay, host.delay) end
   if given.robots then
     host.robots = host.robots or {}
     host.robots[given.origin] = { digest = given.robots, valid_until = now + given.valid_seconds }

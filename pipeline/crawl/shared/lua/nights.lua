@@ -4,6 +4,7 @@
 -- another starts that work over.
 --
 --   workers      zset      names, by the time at which they count as gone
+--   beats        zset      names, by the time of their last heartbeat
 --   reports      hash      name -> JSON, for --status
 --   calls        hash      name -> the number of its last call
 
@@ -15,6 +16,12 @@ end
 
 local function is_alone()
   return call('ZCOUNT', 'workers', now, '+inf') == (is_present(given.worker) and 1 or 0)
+end
+
+local function forget_worker(worker)
+  call('ZREM', 'workers', worker)
+  call('ZREM', 'beats', worker)
+  call('HDEL', 'reports', worker)
 end
 
 local function lead_or_wait()
@@ -47,6 +54,7 @@ local function join()
   if not crawl.since then
     crawl = { version = given.version, since = now, scope = given.scope, phase = 'closed' }
     crawl.night, crawl.ids, crawl.waiting, crawl.heard, crawl.ended = 0, 0, 0, now, 0
+    crawl.longest_delay = 0
   end
   local alone, is_under_way = is_alone(), crawl.phase == 'open' or crawl.phase == 'closing'
   local is_new_scope = crawl.scope ~= given.scope
@@ -60,6 +68,7 @@ local function join()
   crawl.delay = math.max(given.delay, alone and 0 or crawl.delay)
   crawl.connections = math.min(given.connections, alone and given.connections or crawl.connections)
   crawl.max_pages, crawl.heard = given.max_pages, now
+  crawl.max_wait, crawl.long_wait = given.max_wait, given.long_wait
   take_back_own_leases()
   if crawl.phase == 'open' then return 'open' end
   if crawl.phase == 'closed' then
@@ -75,8 +84,11 @@ end
 function on_night.finish()
   if crawl.night ~= given.night or crawl.phase == 'closed' then return 'closed' end
   if crawl.phase == 'open' then -- its time is up
+    call('ZREM', 'beats', given.worker)
     if not is_alone() then
-      call('ZREM', 'workers', given.worker)
+      -- Someone must close the night, so it stays until another shows itself to be alive.
+      if call('ZCOUNT', 'beats', given.done_at, '+inf') == 0 then return 'wait' end
+      forget_worker(given.worker)
       return 'open'
     end
     crawl.phase, crawl.out_of_time = 'closing', true
@@ -86,13 +98,14 @@ end
 
 function on_night.leave()
   if crawl.phase == 'open' then take_back_own_leases() end
-  call('ZREM', 'workers', given.worker)
-  call('HDEL', 'reports', given.worker)
+  forget_worker(given.worker)
 end
 
 function on_night.beat()
   local deadline = now + given.lease_seconds
-  call('ZADD', 'workers', 'XX', deadline, given.worker)
+  if not call('ZSCORE', 'workers', given.worker) then return end
+  call('ZADD', 'workers', deadline, given.worker)
+  call('ZADD', 'beats', now, given.worker)
   call('HSET', 'reports', given.worker, given.report)
   for _, token in ipairs(given.tokens) do call('ZADD', 'leases', 'XX', deadline, token) end
 end
@@ -113,8 +126,7 @@ function as_leader.empty_queues()
   end
   for _, worker in ipairs(call('HKEYS', 'calls')) do
     if not is_present(worker) then
-      call('ZREM', 'workers', worker)
-      call('HDEL', 'reports', worker)
+      forget_worker(worker)
       call('HDEL', 'calls', worker)
     end
   end
@@ -153,7 +165,7 @@ local function perform(operation)
 end
 
 local reply = perform(ARGV[1]) or {}
-reply.now = now
+reply.now, reply.longest_delay = now, crawl.longest_delay
 line_up_hosts()
 local crawl_now = cjson.encode(crawl)
 if crawl_now ~= crawl_as_read then call('SET', 'crawl', crawl_now) end

@@ -63,8 +63,9 @@ local function has_room(host)
   return not (host.left or host.asking_for_robots) and host.open < connections
 end
 
+-- Of the digits that JSON keeps, so that a URL has the same rank once it is written and read.
 local function falling(number)
-  local bytes = struct.pack('>d', number)
+  local bytes = struct.pack('>d', cjson.decode(cjson.encode(number)))
   return (bytes:gsub('.', function(byte) return ('%02x'):format(255 - byte:byte()) end))
 end
 
@@ -131,6 +132,9 @@ local function take_back(token)
   local lease = read('held', token)
   if not lease then return end
   local host = host_named(lease.host)
-  if lease.is_open then rest(host, delay_of(host)) end
+  if lease.is_open then
+    rest(host, delay_of(host))
+    if delay_of(host) > crawl.max_wait then host.left = crawl.long_wait end
+  end
   end_lease(token, lease, true, false)
 end
