@@ -58,7 +58,7 @@ def ours(given: tuple[Corpus, Path]) -> Dropped:
         sql = Sql(LocalExecutor(1), home := Path(scratch))
         signed = sign_packs(corpus.packs, SETTINGS, Cache(home / "signed"), sql.executor)
         bands, buckets = banding(SETTINGS.threshold)[0], home / "buckets"
-        write_buckets(signed, bands, buckets, Cache(home / "known"), sql)
+        write_buckets(signed, bands, buckets, sql)
         rivals = find_rivals(catalog, None, buckets, None, sql)
         drop_duplicates(corpus, rivals, SETTINGS, home / "duplicates", sql)
         table = read_table(home / "duplicates")

@@ -11,7 +11,6 @@ from tarazu.pipeline.duplicates.buckets import write_buckets
 from tarazu.pipeline.duplicates.minhash import banding, sign_packs
 from tarazu.pipeline.duplicates.rivals import find_rivals
 from tarazu.pipeline.duplicates.survivors import drop_duplicates
-from tarazu.pipeline.storage.cache import Cache
 from tarazu.pipeline.storage.partitions import read_numbers, write_batches
 from tarazu.pipeline.storage.tables import parts_of
 from tarazu.pipeline.urls.corpus_keys import write_url_keys
@@ -33,18 +32,12 @@ def url_keys(stage: UrlKeys, out: Path) -> StageStats:
 
 
 def signatures(stage: Signatures, out: Path) -> StageStats:
-    terms, settings, home = (
-        stage.upstream(DocumentTerms),
-        stage.settings.dedupe,
-        stage.cache().folder,
-    )
+    terms, settings = stage.upstream(DocumentTerms), stage.settings.dedupe
     if not is_wanted(stage.context, "near"):
         return StageStats(terms.rows_out, 0)
-    signed = sign_packs(
-        parts_of(terms.path / PACKS), settings, Cache(home / "packs"), stage.executor
-    )
+    signed = sign_packs(parts_of(terms.path / PACKS), settings, stage.cache(), stage.executor)
     bands, _ = banding(settings.threshold)
-    write_buckets(signed, bands, out / _BUCKETS, Cache(home / "buckets"), stage.sql)
+    write_buckets(signed, bands, out / _BUCKETS, stage.sql)
     return StageStats(terms.rows_out, terms.rows_out)
 
 

@@ -25,7 +25,7 @@ def near(make_corpus):
         corpus, settings = make_corpus(documents), DedupeSettings(near=True, **given)
         home, sql = corpus.folder, Sql(LocalExecutor(1), corpus.folder)
         signed = sign_packs(corpus.packs, settings, Cache(home / "signed"), sql.executor)
-        write_buckets(signed, banding(settings.threshold)[0], home / "b", Cache(home / "c"), sql)
+        write_buckets(signed, banding(settings.threshold)[0], home / "b", sql)
         rivals = find_rivals(home / ROWS, None, home / "b", None, sql)
         drop_duplicates(corpus, rivals, settings, home / "duplicates", sql)
         table = read_table(home / "duplicates")
