@@ -24,6 +24,7 @@ class Discovery(NamedTuple):
 class Known(NamedTuple):
     id: int
     discovery: Discovery
+    sitemap: bool = False
 
 
 class Link(NamedTuple):

@@ -9,7 +9,7 @@ from xxhash import xxh3_128_digest
 
 from tarazu.pipeline.crawl.answer_log import AnswerLog
 from tarazu.pipeline.crawl.fetch import NOT_HTML, Reply
-from tarazu.pipeline.crawl.frontier import Discovery, Result, Visit
+from tarazu.pipeline.crawl.frontier import PUT_BACK, Discovery, Result, Visit
 from tarazu.pipeline.crawl.history import History
 from tarazu.pipeline.crawl.ledger import Ledger
 from tarazu.pipeline.crawl.links import Links
@@ -57,6 +57,8 @@ class Parser:
             return self.history.not_modified(visit)
         if reply.status in _GONE_FOR_GOOD:
             return self.history.no_page(visit, reply.reason)
+        if reply.fault == NOT_HTML and self._links.known(visit.url).sitemap:
+            return PUT_BACK  # it was found to be one while this request was open
         if reply.status == 404 or reply.fault == NOT_HTML:
             return self._no_page(visit, reply.reason)
         if reply.fault or not reply.ok:

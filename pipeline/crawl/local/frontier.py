@@ -57,9 +57,9 @@ class SqliteFrontier:
         self._queue.woken = {host for (host,) in db.execute(f"SELECT host FROM urls {waiting}")}
 
     def look_up(self, keys: Collection[str]) -> dict[str, Known]:
-        query = "SELECT id, depth, hops, suspicion, demoted FROM urls WHERE key = ?"
+        query = "SELECT id, depth, hops, suspicion, demoted, sitemap FROM urls WHERE key = ?"
         rows = ((key, self._db.execute(query, (key,)).fetchone()) for key in keys)
-        return {key: Known(row[0], Discovery(*row[1:])) for key, row in rows if row}
+        return {key: Known(row[0], Discovery(*row[1:5]), row[5]) for key, row in rows if row}
 
     def add(self, links: Sequence[Link]) -> None:
         for link in links:

@@ -16,7 +16,6 @@ from tarazu.pipeline.crawl.shared.records import is_stored, record_of, row_of
 
 _POLL_SECONDS = 0.05  # other workers may add URLs and free hosts at any time
 _LINKS_A_CALL = 1000  # Redis serves nobody else meanwhile
-_NOTHING = Discovery()._asdict()
 
 
 class RedisFrontier:
@@ -30,11 +29,7 @@ class RedisFrontier:
 
     def look_up(self, keys: Collection[str]) -> dict[str, Known]:
         found = zip(keys, self._redis.command("HMGET", "urls", *keys), strict=True)
-        records = ((key, orjson.loads(record)) for key, record in found if record)
-        return {
-            key: Known(record["id"], Discovery._make(record.get(name, 0) for name in _NOTHING))
-            for key, record in records
-        }
+        return {key: _known(orjson.loads(record)) for key, record in found if record}
 
     def add(self, links: Sequence[Link]) -> None:
         for start in range(0, len(links), _LINKS_A_CALL):
@@ -74,6 +69,11 @@ class RedisFrontier:
     def _read_robots(self, digest: str) -> bytes | None:
         content: bytes | None = self._redis.command("HGET", "robots", digest)
         return content
+
+
+def _known(record: dict[str, Any]) -> Known:
+    discovery = Discovery._make(record.get(name, 0) for name in Discovery._fields)
+    return Known(record["id"], discovery, "sitemap" in record)
 
 
 def _stated(link: Link) -> dict[str, Any]:

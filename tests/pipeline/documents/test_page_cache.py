@@ -44,7 +44,7 @@ def night(home, files, block=10**6, **keys):
         (home / "in" / name).write_bytes(data)
     settings = DocumentSettings(max_unreadable=1, **keys)
     with (
-        mock.patch.object(extraction, "decode_page", wraps=extraction.decode_page) as pages,
+        mock.patch.object(extraction, "page_encoding", wraps=extraction.page_encoding) as pages,
     ):
         with_cache = read(home, home / "cache", block, settings)
     assert with_cache == read(home, Path(tempfile.mkdtemp(dir=home)), block, settings)
