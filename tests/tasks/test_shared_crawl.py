@@ -273,3 +273,19 @@ def test_the_workers_of_two_crawls_make_one_corpus(crawl):
             out = f"--out=workers/{database}-{night}"
             crawl.work.tarazu("crawl", site.url, out, "--delay=0", "--refresh", shared)
     assert sorted(text for _, text in crawl.corpus()) == sorted(map(word, (0, 1, 12, 13)))
+
+
+def test_a_new_crawl_checks_its_workers_old_pages_and_keeps_a_retired_workers(crawl):
+    crawl.serve_redis()
+    for worker in crawl.start_together("ab", "--delay=0"):
+        ends(worker)
+    [leader] = (path.parent for path in crawl.work.path.glob("workers/*/skipped_urls.parquet"))
+    own = set(pd.read_parquet(leader / "documents.parquet")["doc_id"])
+    before = {url for url, _ in crawl.corpus()}
+    crawl.redis.kill()
+    crawl.redis.start()
+    for site in crawl.sites:
+        site.pages = {}
+    crawl.work.tarazu(*crawl.command(leader.name, "--delay=0"))
+    homes = {f"{site.url}/" for site in crawl.sites}
+    assert {url for url, _ in crawl.corpus()} == before - own - homes

@@ -49,9 +49,7 @@ def with_workers_merged(
         for pages in workers:  # each is read as it is now, though its worker may go on
             pages.db.execute("BEGIN")
         revisions = [pages.state("revision") for pages in workers]
-        leaders = _leaders(workers)
-        if any(pages.state("began") > leaders[pages.crawl].state("closed") for pages in workers):
-            say(_NOT_ENDED)
+        _check_leader(workers, say)
 
         def write(entry: Path) -> None:
             write_rows(_documents(workers), DOCUMENTS, entry / _MERGED)
@@ -69,11 +67,20 @@ def _leaders(workers: Sequence[Pages]) -> dict[float, Pages]:
     return {pages.crawl: pages for pages in sorted(workers, key=lambda p: p.state("closed"))}
 
 
+def _check_leader(workers: Sequence[Pages], say: Callable[[str], None]) -> None:
+    """Of the newest crawl alone: an older one's leader may have gone on to it."""
+    crawl = max(pages.crawl for pages in workers)
+    closed = _leaders(workers)[crawl].state("closed")
+    members = [pages for pages in workers if pages.crawl == crawl]
+    if any(pages.state("pruned_for") > closed + 1e-3 for pages in members):
+        raise InputError(f"The worker that ended the last crawl is not among these. {_ADVICE}")
+    if any(pages.state("began") > closed for pages in members):
+        say(_NOT_ENDED)
+
+
 def _documents(workers: Sequence[Pages]) -> Iterator[tuple[object, ...]]:
     leaders = _leaders(workers)
     closed = {crawl: leader.state("closed") for crawl, leader in leaders.items()}
-    if any(pages.state("pruned_for") > closed[pages.crawl] + 1e-3 for pages in workers):
-        raise InputError(f"The worker that ended the last crawl is not among these. {_ADVICE}")
     query = "SELECT key, crawl, seen, digest, url, changed, ?, rowid FROM versions ORDER BY key"
     tables: list[sqlite3.Cursor] = [p.db.execute(query, (at,)) for at, p in enumerate(workers)]
     live = "SELECT key, ?, ?, digest, url, changed, -1, 0 FROM live ORDER BY key"

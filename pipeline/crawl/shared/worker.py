@@ -112,7 +112,8 @@ class Worker:
         if run.refresh and not crawl["refresh"]:
             run.say("crawl: this crawl had begun already, without --refresh.")
         if crawl["phase"] == "open":
-            self._offer_own_pages(pages)
+            if not pages.state("offered"):
+                self._offer_own_pages(pages)
             pages.commit(began=crawl["began"], offered=True)
         ledger = RedisLedger(redis, pages, crawl["had_pages"], crawl["began"])
         loop = run.crawl(self.frontier, ledger, crawl["began"], pages.db)
@@ -131,7 +132,7 @@ class Worker:
     def _offer_own_pages(self, pages: Pages) -> None:
         """Pages from before this crawl was created would else stay, unchecked, for ever."""
         admission, wanted = self._run.admission, []
-        for key, url in [] if pages.state("offered") else pages.of_other_crawls():
+        for key, url in pages.of_other_crawls():
             if admission.refusal(url, Discovery(1)):
                 pages.drop(key, self._redis.clock())
             else:
@@ -146,10 +147,8 @@ class Worker:
             rows = (row_of(key, record or {}) for key, record in records)
             return [r["digest"] if is_stored(r) else GONE if r["visited"] else None for r in rows]
 
-        outdated, now = (
-            pages.outdated(digests),
-            orjson.loads(self._redis.command("GET", "crawl") or "{}"),
-        )
+        outdated = pages.outdated(digests)
+        now = orjson.loads(self._redis.command("GET", "crawl") or "{}")
         if now.get("phase") == "closed" and now["night"] == self._redis.night:
             pages.prune(outdated, crawl["closed"])
             if not pages.state("closed"):  # the leader's are newer
