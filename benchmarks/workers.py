@@ -1,10 +1,12 @@
 """A shared crawl: what a second worker adds, and what each page and URL costs Redis."""
 
 import json
+import sqlite3
 import statistics
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -12,10 +14,13 @@ import redis
 
 from benchmarks.crawl_site import serving_hosts
 from benchmarks.datasets import SCRATCH, print_table
+from tarazu.pipeline.crawl.state import STATE_FILE
+from tarazu.pipeline.inputs.sources import WORKER_FILE
 from tarazu.pipeline.storage.files import remove
 from tests.redis_server import RedisServer
 
 HOME = SCRATCH / "workers"
+FETCHING, WHOLE = "Pages a second", "The same, with start-up and writing the tables"
 HOSTS, TRIALS = 20, 3
 SITES = {"4 kB": (10_000, 8), "60 kB": (4000, 130)}  # pages, and paragraphs on each
 
@@ -29,8 +34,20 @@ def start(urls: list[str], folder: Path, *options: str) -> subprocess.Popen[byte
     return subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL)
 
 
+def fetching_seconds(workers: int) -> float:
+    """From the first page that was stored to the last."""
+    file, query = (
+        (WORKER_FILE, "seen FROM versions") if workers else (STATE_FILE, "visited FROM urls")
+    )
+    times = []
+    for path in HOME.glob(f"*/{file}"):
+        with closing(sqlite3.connect(path)) as db:
+            times += [moment for (moment,) in db.execute(f"SELECT {query}")]
+    return max(times) - min(times)
+
+
 def crawl(urls: list[str], site: psutil.Process, pages: int, workers: int) -> dict[str, float]:
-    """From the start of the processes to their end. No workers means one process on SQLite."""
+    """No workers means one process on SQLite."""
     remove(HOME)
     with RedisServer(HOME / "redis", "--appendonly", "yes") as server:
         own, store = psutil.Process(), psutil.Process(server.process.pid)
@@ -46,7 +63,8 @@ def crawl(urls: list[str], site: psutil.Process, pages: int, workers: int) -> di
         with redis.Redis.from_url(server.url) as client:
             commands = client.info("stats")
         return {
-            "Pages a second": pages / seconds,
+            FETCHING: pages / fetching_seconds(workers),
+            WHOLE: pages / seconds,
             "Pages a CPU second of the crawlers": pages / (sum(own.cpu_times()[2:4]) - before[1]),
             "The site's % of a core": 100 * (cpu_seconds(site) - before[0]) / seconds,
             "Redis's % of a core": 100 * cpu_seconds(store) / seconds,
@@ -89,8 +107,9 @@ def main() -> None:
             for figure in trials[0][0]
         ]
         print_table([f"Pages of {name}", "On SQLite", "One worker", "Two workers"], rows)
-        ratios = sorted(two["Pages a second"] / one["Pages a second"] for _, one, two in trials)
-        print(f"Two workers / one: {', '.join(f'{ratio:.2f}' for ratio in ratios)}\n")
+        for figure in (FETCHING, WHOLE):
+            ratios = sorted(two[figure] / one[figure] for _, one, two in trials)
+            print(f"{figure}, two workers / one: {', '.join(f'{r:.2f}' for r in ratios)}\n")
     remove(HOME)
 
 
