@@ -13,8 +13,6 @@ from tarazu.pipeline.messages.errors import TarazuError, import_extra
 
 # The driver holds the results of one wave, so a wave is a few jobs a core and no more.
 _JOBS_PER_CORE = 8
-# Java's driver only hands out tasks, so its heap is to grow no further than they need.
-_SMALL_DRIVER = "-XX:+UseSerialGC -Xms64m -XX:TieredStopAtLevel=1"
 _GLOB_SIGNS = re.compile(r"[\\*?\[\]{}]")
 
 
@@ -61,8 +59,6 @@ class SparkExecutor:
             conf.set("spark.ui.showConsoleProgress", "false").set("spark.log.level", "ERROR")
             # Else a table that looks small on the disk would be gathered in the driver.
             conf.setIfMissing("spark.sql.autoBroadcastJoinThreshold", "-1")
-            if self._master and not self._master.startswith("local"):
-                conf.setIfMissing("spark.driver.defaultJavaOptions", _SMALL_DRIVER)
             if self._master:
                 conf.setMaster(self._master)
             try:
