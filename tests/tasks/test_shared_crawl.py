@@ -288,4 +288,5 @@ def test_a_new_crawl_checks_its_workers_old_pages_and_keeps_a_retired_workers(cr
         site.pages = {}
     crawl.work.tarazu(*crawl.command(leader.name, "--delay=0"))
     homes = {f"{site.url}/" for site in crawl.sites}
+    shutil.rmtree(crawl.work.path / "build")  # a corpus that loses over half is not published
     assert {url for url, _ in crawl.corpus()} == before - own - homes
