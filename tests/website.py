@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 
 
 @dataclass
@@ -45,6 +46,10 @@ def in_turn(*answers):
 def word(number):
     """A word of its own for each number."""
     return "".join("ابپتثجچحخد"[int(digit)] for digit in f"{number:04}")
+
+
+def gaps(site):
+    return [later.time - earlier.time for earlier, later in pairwise(site.requests)]
 
 
 class Website:

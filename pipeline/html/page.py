@@ -10,7 +10,7 @@ from resiliparse.parse.encoding import map_encoding_to_html5
 from resiliparse.parse.html import DocumentNode, HTMLTree
 
 from tarazu.pipeline.html.nesting import TOO_DEEP, flatten, would_stall_parser
-from tarazu.pipeline.inputs.encoding import CHARSET, page_encoding
+from tarazu.pipeline.inputs.encoding import CHARSET, decode_as, page_encoding
 from tarazu.pipeline.urls.key import page_url, web_url, with_encoded_query
 
 # The name under which robots.txt, robots meta tags and X-Robots-Tag address this crawler.
@@ -47,7 +47,7 @@ class Page:
 def extract_page(body: bytes, url: str | None = None, content_type: str | None = None) -> Page:
     """Read an HTML page. Any bytes give a page, if only an empty one."""
     encoding = page_encoding(body, content_type)
-    tree = _parse(body.decode(encoding, "replace").lstrip("\ufeff").replace("\0", ""))
+    tree = _parse(decode_as(body, encoding).replace("\0", ""))
     document = tree.document
     if document is None:
         return Page()

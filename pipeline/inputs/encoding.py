@@ -34,7 +34,11 @@ def page_encoding(body: bytes, content_type: str | None = None) -> str:
 
 
 def decode_page(body: bytes, content_type: str | None = None) -> str:
-    return body.decode(page_encoding(body, content_type), "replace").lstrip("\ufeff")
+    return decode_as(body, page_encoding(body, content_type))
+
+
+def decode_as(body: bytes, encoding: str) -> str:
+    return body.decode(encoding, "replace").lstrip("\ufeff")
 
 
 def undecoded(text: str) -> bool:

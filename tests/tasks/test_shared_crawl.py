@@ -7,13 +7,12 @@ import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
-from itertools import pairwise
 
 import pandas as pd
 import pytest
 
 from tests.redis_server import RedisServer
-from tests.website import Answer, Website, in_turn, page, word
+from tests.website import Answer, Website, gaps, in_turn, page, word
 
 pytestmark = pytest.mark.redis
 HOSTS, PAGES, DELAY = 4, 40, 0.05
@@ -98,10 +97,6 @@ def ends(worker, status=0):
     errors = worker.communicate(timeout=120)[1]
     assert worker.returncode == status, errors
     return errors
-
-
-def gaps(site):
-    return [later.time - earlier.time for earlier, later in pairwise(site.requests)]
 
 
 def test_workers_fetch_each_url_once_and_keep_to_each_hosts_wishes(crawl):

@@ -28,9 +28,8 @@ from tarazu.pipeline.crawl.state import STATE_FILE, WAITING, open_database
 from tarazu.pipeline.storage.files import remove
 
 _BATCH = 1000
-_VISITS_APART = (
-    1000  # a URL's visits have rowids from its id times this, so that they keep their order
-)
+# A URL's visits have rowids from its id times this, so that they keep their order.
+_VISITS_APART = 1000
 _INSERT_URL = f"INSERT INTO urls ({', '.join(COLUMNS)}) VALUES (:{', :'.join(COLUMNS)})"
 _INSERT_ANSWER = f"""
 INSERT INTO answers VALUES (:id, :{", :".join(Answer._fields)}, :stored,

@@ -1,16 +1,10 @@
-from itertools import pairwise
-
 import pytest
 
 from tarazu.pipeline.crawl.robots_txt import Rules
 from tests.fixed_bytes import gzipped
-from tests.website import Answer, in_turn, page, redirect
+from tests.website import Answer, gaps, in_turn, page, redirect
 
 FAN = {"/": page("home", *(f"/{n}" for n in range(6))), "*": page}
-
-
-def gaps(site):
-    return [later.time - earlier.time for earlier, later in pairwise(site.requests)]
 
 
 def test_robots_txt_with_a_mark_wildcards_and_a_persian_rule(serve, run):
